@@ -1,0 +1,1 @@
+"""Everything deterministic, from reading transcripts to answering recall."""

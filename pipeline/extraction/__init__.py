@@ -1,0 +1,1 @@
+"""The deterministic halves of extraction: what a grader is shown, and checking its reply."""

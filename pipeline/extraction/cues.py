@@ -1,0 +1,71 @@
+"""English wordings that hint at what a sentence is.
+
+They only rank and trim. Text in which none of them occurs, in whatever language, is still graded.
+"""
+
+import re
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns).replace("'", "['’]"), re.IGNORECASE)
+
+
+RULE = _any_of(
+    r"\b(always|never|must|from now on|going forward|in (the )?future|remember|by default)\b",
+    r"\b(should(n't)?|don't|do not|avoid|prefer|stop \w+ing|make sure|ensure|have to|are to)\b",
+    r"\b(convention|policy|rule|whenever|on purpose|intentional\w*|deliberate\w*)\b",
+)
+CHOICE = _any_of(
+    r"\b(instead|rather than|replace\w*|switch\w*|go with|stick with|decid\w+|chose|choose)\b",
+    r"\b(i want|i'd like|i would|i think|we use|we need|let's (use|keep|not)|keep|drop|enforce)\b",
+    r"\b(let's (remove|make|go)|used to be|as before)\b",
+    r", not\b",
+)
+REASON = _any_of(
+    r"\b(because|since|so that|otherwise|due to|which (means|is why|is what)|that's why)\b",
+    r", so\b",
+)
+LESSON = _any_of(
+    r"\b(root cause|the (issue|problem|bug|cause|trick|catch) (is|was)|caused by)\b",
+    r"\b(turns out|it turned out|gotcha|workaround|silently|bottom line)\b|\bfix:",
+    r"\b(only (supports?|accepts?|works?|takes?)|(does not|doesn't) (support|accept|exist))\b",
+    r"\b(not (supported|allowed)|fail(s|ed|ing) (when|if|unless|because|due to))\b",
+)
+OBJECTION = _any_of(
+    r"^\W*(no|nope|wrong|wait|actually|stop|undo|revert|that's not|that is not)\b",
+    r"\b(scrap that|never mind|changed my mind|on second thoughts?|not what i)\b",
+    r"\b(you \w+ (it|that) up|there is no|there's no|there(?: is|'s) already|didn't we)\b",
+)
+AMENDMENT = _any_of(r"\b(instead|rather than|replace|but|don't|do not)\b")
+ADMISSION = _any_of(
+    r"\b(you're right|you are right|i apologi[sz]e|my mistake|i was wrong|good catch|i misread)\b"
+)
+NARRATION = _any_of(
+    r"\b(let me|i'll|i will|i'm (going to|now|\w+ing)|i need to|i have (enough|all|a clear))\b",
+    r"^(now|next),? (i|let|add|run|verify|check|update|find|apply|confirm|the)\b",
+    r"^(certainly|sure|great|perfect|excellent|done|okay|ok)\W*$|\bhere(?: is|'s| are) (the|a|my)\b",
+)
+STATUS = _any_of(
+    r"\b(tests?|checks?|suite|lint|build)\b[^.]{0,30}\b(pass\w*|green|clean|succe\w+)\b",
+    r"^(done\W+)?(committed|pushed|merged|verified|confirmed|verification|ran)\b|\bnot pushed\b",
+    r"\b(added|adding|updated)\b[^.]{0,30}\b(tests?|coverage|regressions?)\b",
+    r"\b(want me to|would you like|shall i|let me know)\b",
+)
+CHORE = _any_of(
+    r"^\W*(?:(?:ok(?:ay)?|yes|yep|yeah|now|please|let's|can (?:we|you)|just|then)\W+)*"
+    r"(hi|hello|hey|thanks|thank you|good (morning|night)|bye|ping|heartbeat\w*|continue|proceed"
+    r"|retry|try again|go on|commit|push|pull|run|rerun|status|show|list|open|delete|write|fix)\b"
+)
+ASKED_TO_KEEP = _any_of(
+    r"^\W*(please |and |also |but )?(always|never)\b(?! mind)",
+    r"\b(remember( that|:| to| this)|from now on|going forward|keep in mind|for future reference)",
+    r"^\W*(please )?remember\b|\bnote for (the future|next time|later)\b",
+    r"^\W*no\W+(use|don't use|do not use)\b|^\W*(please )?use \S+( \S+)?,? (not|instead of) \S+",
+    r"記住|记住|覚えておいて|기억해|\b(merk dir|recuerda que|souviens-toi|lembre-se)\b",
+)
+EVERYWHERE = _any_of(
+    r"\b(all|every|any|across) (of )?(my |our )?(other )?(projects?|repos?|repositories|repository)\b"
+)
+PROGRAM_OUTPUT = re.compile(r"[│━─✖✔⚠]|^\s*(\$ |at \S+ \(|File \"|\[?\d{4}-\d\d-\d\d[T ]\d)|[{};]$")
+PROPOSAL = _any_of(r"\b(propos\w+|recommend\w*|suggest\w*|options?|plan|approach)\b")
+BEHAVIOUR = _any_of(r"\bnow \w+s\b|\bno longer\b|\b(allows|lets|controls|defaults to)\b")

@@ -1,0 +1,75 @@
+"""Cut turns into the sentences that a grader cites and that code quotes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from afterword.pipeline import words
+from afterword.pipeline.transcripts.turns import Turn
+
+LONGEST_SENTENCE = 420
+_SHORT_LINE = 140
+
+_FENCE = re.compile(r"\s*(```|~~~)")
+_DECORATION = re.compile(r"\s*(?:[-*+•❯>]\s+|#{1,6}\s+|\|\s*)*")
+_SENTENCE_END = re.compile(
+    r"(?<=[^\s\d][^\s.][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?=[^\sa-z(])"
+    r"|(?<=\w\d[.!?])\s+(?=[A-Z])|(?<=[。！？])"
+)
+_LINK = re.compile(r"\[([^\]\n]+)\]\([^)\s]+\)")
+
+
+@dataclass(frozen=True)
+class Sentence:
+    quote: str
+    """Exactly as it stands in the turn."""
+    line: int | None
+    turn: Turn
+
+    @cached_property
+    def text(self) -> str:
+        """Without the markup that would only cost tokens."""
+        plain = _LINK.sub(r"\1", self.quote).replace("**", "").replace(" | ", ": ")
+        return words.one_line(plain.replace(" (Recommended)", ""))
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return words.stems(self.text)
+
+    @property
+    def by_user(self) -> bool:
+        return self.turn.role == "user"
+
+
+def split(turn: Turn) -> list[Sentence]:
+    """The turn's prose, leaving out fenced code and lines that are not language."""
+    sentences = []
+    fenced = False
+    for offset, line in enumerate(turn.text.split("\n")):
+        if _FENCE.match(line) and line.count("```") < 2:
+            fenced = not fenced
+        elif not fenced:
+            number = turn.line + offset if turn.line and turn.spans_lines else turn.line
+            decoration = _DECORATION.match(line)
+            content = line[decoration.end() if decoration else 0 :].strip(" |\t")
+            sentences += [Sentence(piece, number, turn) for piece in _pieces(content)]
+    return sentences
+
+
+def _pieces(line: str) -> Iterator[str]:
+    # A short line, a table's row or a listed option loses its sense when it is cut up.
+    whole = len(line) <= _SHORT_LINE or " | " in line
+    for sentence in [line] if whole else _SENTENCE_END.split(line):
+        for piece in _bounded(sentence):
+            if sum(character.isalnum() for character in piece) >= 0.4 * len(piece) > 0:
+                yield piece
+
+
+def _bounded(sentence: str) -> Iterator[str]:
+    while len(sentence) > LONGEST_SENTENCE:
+        cut = sentence.rfind(" ", LONGEST_SENTENCE // 2, LONGEST_SENTENCE)
+        cut = cut if cut > 0 else LONGEST_SENTENCE
+        yield sentence[:cut]
+        sentence = sentence[cut:].lstrip()
+    yield sentence.strip()

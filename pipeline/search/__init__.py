@@ -1,0 +1,1 @@
+"""The embedder, the index, recall and matching."""

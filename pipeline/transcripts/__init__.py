@@ -1,0 +1,1 @@
+"""One reader per agent, and finding their transcripts."""

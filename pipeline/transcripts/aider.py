@@ -1,0 +1,70 @@
+"""Read Aider's chat history, in which every run is appended to one Markdown file."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from afterword.pipeline.decoding import parse_time
+from afterword.pipeline.transcripts.harness import blanked
+from afterword.pipeline.transcripts.streams import text_lines
+from afterword.pipeline.transcripts.turns import Cursor, Event, Turn
+
+HEADER = re.compile(r"# aider chat started at (.*)", re.IGNORECASE)
+_PROSE_COMMAND = re.compile(r"\s*/(ask|code|architect|context)\b")
+_EDIT = re.compile(
+    r"^(\S+\n)?(```+|<source>).*\n(\S+\n)?<{5,9} SEARCH(?s:.*?)"
+    r"(^>{5,9} REPLACE.*\n?(```+|</source>)|\Z)"
+    r"|^<{5,9} SEARCH(?s:.*?)(^>{5,9} REPLACE|\Z)"
+    r"|<(thinking-content-\w+)>(?s:.*?)(</\7>|\Z)",
+    re.MULTILINE,
+)
+
+
+class _Line(NamedTuple):
+    speaker: str
+    run_started: datetime | None
+    number: int
+    text: str
+
+
+def read(path: Path, cursor: Cursor) -> Iterator[Event]:
+    cursor.folder = str(path.parent)
+    for (speaker, at), group in groupby(_attributed_lines(path), lambda line: line[:2]):
+        lines = list(group)
+        text, first = "\n".join(line.text for line in lines), lines[0].number
+        cursor.understood += 1
+        if speaker == "user":
+            # Nothing names the session, so its start and its first words do.
+            opening = hashlib.sha256(f"{at} {text}".encode()).hexdigest()
+            cursor.session_id = cursor.session_id or f"aider-{opening[:16]}"
+            if command := _PROSE_COMMAND.match(text):
+                yield Turn("user", text[command.end() :], first, at, spans_lines=True)
+            elif not re.match(r"\s*(/[a-z][\w-]*(\s|$)|!|<blank>)", text):
+                yield Turn("user", text, first, at, spans_lines=True)
+        elif speaker == "assistant":
+            prose = _EDIT.sub(lambda edit: blanked(edit[0]), text)
+            yield Turn("assistant", prose, first, at, spans_lines=True)
+
+
+def _attributed_lines(path: Path) -> Iterator[_Line]:
+    # Aider ends its own lines and the person's with two spaces, which tells them from an
+    # assistant's heading or quotation, unless an editor has trimmed them all.
+    padded = any(re.match(r"(####|>) .*  $", line) for _, line in text_lines(path))
+    started, speaker = None, "harness"
+    for number, line in text_lines(path):
+        marked = line.endswith("  ") or not padded
+        if header := HEADER.match(line):
+            started, speaker = parse_time(header[1]), "harness"
+        elif marked and re.match(r"####( |$)", line):
+            speaker, line = "user", line[5:].rstrip()
+        elif re.match(r">( |$)", line) and (marked or speaker == "harness"):
+            speaker = "harness"
+        elif line.strip():
+            speaker = "assistant"
+        elif speaker == "user":
+            speaker = "harness"
+        yield _Line(speaker, started, number, line)

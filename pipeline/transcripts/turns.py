@@ -1,0 +1,80 @@
+"""What every reader gives: the turns of a session, and where it stopped reading."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from afterword.config.errors import AfterwordError
+
+Role = Literal["user", "assistant"]
+Manner = Literal["plain", "queued", "rejection", "answer", "commentary"]
+Json = dict[str, Any]
+
+
+class TranscriptError(AfterwordError):
+    """A transcript cannot be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """Something that the person or the assistant said."""
+
+    role: Role
+    text: str
+    line: int | None
+    at: datetime | None = None
+    manner: Manner = "plain"
+    spans_lines: bool = False
+    """Whether the text's lines are the file's lines, as in Markdown and unlike in JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Injected:
+    """Standing context that the assistant was handed. Never graded; kept to recognise echoes."""
+
+    text: str
+
+
+Event = Turn | Injected
+
+
+@dataclass(slots=True)
+class Cursor:
+    """How far an append-only file has been read, and what its skipped start had said."""
+
+    offset: int = 0
+    line: int = 0
+    seal: str = ""
+    """A digest of the bytes at the start and before the offset. A rewrite changes it."""
+    session_id: str = ""
+    folder: str = ""
+    remote: str = ""
+    subagent: bool = False
+    understood: int = 0
+    """Messages of a known shape, spoken or not. None at all means that the format has changed."""
+    unfamiliar: int = 0
+    damaged_lines: int = 0
+
+
+def as_dict(value: object) -> Json:
+    """No vendor promises a stable format, so a field of another type reads as absent."""
+    return value if isinstance(value, dict) else {}
+
+
+def as_dicts(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def text_parts(content: object) -> list[str]:
+    """The texts of a message whose content is a string or a list of `{text}` parts."""
+    if isinstance(content, str):
+        return [content]
+    return [
+        part["text"]
+        for part in as_dicts(content)
+        if isinstance(part.get("text"), str) and not part.get("thought")
+    ]

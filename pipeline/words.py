@@ -1,0 +1,84 @@
+"""Split text into the words, names and numbers that comparisons and keyword search work on."""
+
+import re
+import unicodedata
+
+_IDEOGRAPHS = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_UNSPACED = re.compile(f"[{_IDEOGRAPHS}]+")
+_WORD = re.compile(rf"[{_IDEOGRAPHS}]+|[^\W_{_IDEOGRAPHS}]+(?:['’][a-z]+)?")
+_CAMEL_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_COMPOUND = re.compile(r"(?:--?|[.~/]+)?[A-Za-z0-9_]+(?:(?:[-./:@]|::)+[A-Za-z0-9_]+)*")
+_NAME_SHAPE = re.compile(r"\d|_|[a-z][A-Z]|^--?\w|^[.~/]|\w\w\.[A-Za-z]|/.*/")
+_SUFFIX = re.compile(r"(?<=\w{3})(ations?|ingly|ings?|edly|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but
+    by can could did do does doing done each for from get got had has have he her here his how i
+    i'd i'll i'm i've if in into is it it's its just let let's like may me might more much my now
+    of ok okay on or other our please shall she should so some such than that that's the their
+    them then there there's these they this those through to too us very was we we'll we're we've
+    were what what's when where which while who why will with would yes you you're your""".split()
+)
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words. Identifiers add their parts; unspaced scripts give character pairs."""
+    found: list[str] = []
+    for word in _WORD.findall(unicodedata.normalize("NFKC", text)):
+        if _UNSPACED.match(word):
+            found += [word[at : at + 2] for at in range(max(1, len(word) - 1))]
+            continue
+        found.append(word.casefold().replace("’", "'"))
+        if word.isascii() and re.search("[a-z][A-Z]", word):
+            found += [part.lower() for part in _CAMEL_PARTS.findall(word)]
+    return found
+
+
+def stem(word: str) -> str:
+    """A crude stem: enough to see that two forms are one word, and never shown to anyone."""
+    root = _SUFFIX.sub("", word.removesuffix("'s"))
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] and root.isalpha() else root
+
+
+def stems(text: str) -> set[str]:
+    """What a text is about: the stems of its words, without the commonest."""
+    return {stem(word) for word in words(text) if word not in STOP_WORDS}
+
+
+def names(text: str) -> set[str]:
+    """The numbers, identifiers, flags and paths of a text, which only an exact match confirms."""
+    return {name.lower() for name in _COMPOUND.findall(text) if _NAME_SHAPE.search(name)}
+
+
+def coverage(part: set[str], whole: set[str]) -> float:
+    """The share of `part` that `whole` contains."""
+    return len(part & whole) / len(part) if part else 0.0
+
+
+def is_latin(text: str) -> bool:
+    letters = [character for character in text if character.isalpha()]
+    return sum(character < "\u0250" for character in letters) >= 0.8 * len(letters)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, cut between words where there are any."""
+    text = one_line(text)
+    if len(text) <= limit:
+        return text
+    cut = text[: limit - 1]
+    return (cut.rpartition(" ")[0] if " " in cut[limit // 2 :] else cut).rstrip(" ,;:") + "…"
+
+
+def slug(text: str, most_words: int = 6) -> str:
+    """Lower case with underscores, safe as a file name everywhere."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if c not in _ACCENTS)
+    parts = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain).lower())
+    kept = [part for part in parts if part not in STOP_WORDS] or parts
+    return "_".join(kept[:most_words])[:48].strip("_")
+
+
+_ACCENTS = frozenset(map(chr, range(0x300, 0x370)))
