@@ -1,0 +1,71 @@
+"""A memory for coding agents that people can trust.
+
+Every command is a function here. Names load on first use, so importing the package costs nothing.
+"""
+
+TYPE_CHECKING = False  # Importing typing would double the time of `import afterword`.
+
+if TYPE_CHECKING:
+    from afterword.api.evaluation import Evaluation as Evaluation
+    from afterword.api.evaluation import evaluate as evaluate
+    from afterword.api.grading import RunReport as RunReport
+    from afterword.api.grading import grade as grade
+    from afterword.api.grading import pause as pause
+    from afterword.api.grading import resume as resume
+    from afterword.api.grading import run as run
+    from afterword.api.health import Checkup as Checkup
+    from afterword.api.health import Status as Status
+    from afterword.api.health import doctor as doctor
+    from afterword.api.health import setup as setup
+    from afterword.api.health import status as status
+    from afterword.api.saving import Choice as Choice
+    from afterword.api.saving import Remembered as Remembered
+    from afterword.api.saving import accept as accept
+    from afterword.api.saving import reject as reject
+    from afterword.api.saving import remember as remember
+    from afterword.api.saving import review as review
+    from afterword.api.saving import save as save
+    from afterword.api.searching import Recall as Recall
+    from afterword.api.searching import Reindexed as Reindexed
+    from afterword.api.searching import recall as recall
+    from afterword.api.searching import recall_each as recall_each
+    from afterword.api.searching import reindex as reindex
+    from afterword.api.upkeep import Maintenance as Maintenance
+    from afterword.api.upkeep import batches as batches
+    from afterword.api.upkeep import forget as forget
+    from afterword.api.upkeep import maintain as maintain
+    from afterword.api.upkeep import promote as promote
+    from afterword.api.upkeep import supersede as supersede
+    from afterword.api.upkeep import undo as undo
+    from afterword.api.upkeep import why as why
+    from afterword.config.errors import AfterwordError as AfterwordError
+    from afterword.config.errors import InputError as InputError
+    from afterword.pipeline.gate.report import Item as Item
+    from afterword.pipeline.gate.report import SaveReport as SaveReport
+
+__version__ = "0.1.0"
+
+_EXPORTS = {
+    "api.evaluation": "Evaluation evaluate",
+    "api.grading": "RunReport grade pause resume run",
+    "api.health": "Checkup Status doctor setup status",
+    "api.saving": "Choice Remembered accept reject remember review save",
+    "api.searching": "Recall Reindexed recall recall_each reindex",
+    "api.upkeep": "Maintenance batches forget maintain promote supersede undo why",
+    "config.errors": "AfterwordError InputError",
+    "pipeline.gate.report": "Item SaveReport",
+}
+
+if not TYPE_CHECKING:  # A type checker would take any name for valid if it saw these.
+    __all__ = sorted(name for names in _EXPORTS.values() for name in names.split())
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for module, names in _EXPORTS.items():
+            if name in names.split():
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -37,7 +37,9 @@ def _made_of_words(text: str) -> bool:
 
 def _prefixed_token(match: re.Match[str]) -> bool:
     tail = match["tail"]
-    hyphenated_words = re.fullmatch(r"[A-Za-z][a-z]{0,13}([-_]([A-Za-z][a-z]{0,13}|\d{1,4}))+\.?", tail)
+    hyphenated_words = re.fullmatch(
+        r"[A-Za-z][a-z]{0,13}([-_]([A-Za-z][a-z]{0,13}|\d{1,4}))+\.?", tail
+    )
     return _entropy(tail) >= 3.0 and not hyphenated_words
 
 
@@ -100,7 +102,7 @@ _RULES: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], bool]], ...] = tu
         ),
         (rf"{_START}(?i:bearer) +(?P<secret>(?P<tail>{_TOKEN}{{16,}}))", _prefixed_token),
         (rf"{_START}(?P<secret>A[KS]IA[A-Z0-9]{{16,}})", _always),
-        (rf"(?<![\w-])(?P<secret>eyJ[\w-]{{8,}}\.[\w-]{{8,}}\.[\w-]{{8,}})", _always),
+        (r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})", _always),
         (r"://[^\s:/@]{0,64}:(?P<secret>[^\s/@]{4,256})@", lambda m: _real_value(m["secret"])),
         (
             # A lookahead, so that a harmless `env=` does not swallow a `TOKEN=` inside its value.

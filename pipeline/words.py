@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 _IDEOGRAPHS = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_UNSPACED = re.compile(f"[{_IDEOGRAPHS}]+")
+UNSPACED = re.compile(f"[{_IDEOGRAPHS}]+")
 _WORD = re.compile(rf"[{_IDEOGRAPHS}]+|[^\W_{_IDEOGRAPHS}]+(?:['’][a-z]+)?")
 _CAMEL_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _COMPOUND = re.compile(r"(?:--?|[.~/]+)?[A-Za-z0-9_]+(?:(?:[-./:@]|::)+[A-Za-z0-9_]+)*")
@@ -12,12 +12,7 @@ _NAME_SHAPE = re.compile(r"\d|_|[a-z][A-Z]|^--?\w|^[.~/]|\w\w\.[A-Za-z]|/.*/")
 _SUFFIX = re.compile(r"(?<=\w{3})(ations?|ingly|ings?|edly|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
 
 STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being both but
-    by can could did do does doing done each for from get got had has have he her here his how i
-    i'd i'll i'm i've if in into is it it's its just let let's like may me might more much my now
-    of ok okay on or other our please shall she should so some such than that that's the their
-    them then there there's these they this those through to too us very was we we'll we're we've
-    were what what's when where which while who why will with would yes you you're your""".split()
+    ["a", "about", "after", "again", "all", "also", "am", "an", "and", "any", "are", "as", "at", "be", "because", "been", "before", "being", "both", "but", "by", "can", "could", "did", "do", "does", "doing", "done", "each", "for", "from", "get", "got", "had", "has", "have", "he", "her", "here", "his", "how", "i", "i'd", "i'll", "i'm", "i've", "if", "in", "into", "is", "it", "it's", "its", "just", "let", "let's", "like", "may", "me", "might", "more", "much", "my", "now", "of", "ok", "okay", "on", "or", "other", "our", "please", "shall", "she", "should", "so", "some", "such", "than", "that", "that's", "the", "their", "them", "then", "there", "there's", "these", "they", "this", "those", "through", "to", "too", "us", "very", "was", "we", "we'll", "we're", "we've", "were", "what", "what's", "when", "where", "which", "while", "who", "why", "will", "with", "would", "yes", "you", "you're", "your"]
 )
 
 
@@ -25,7 +20,7 @@ def words(text: str) -> list[str]:
     """Lower-case words. Identifiers add their parts; unspaced scripts give character pairs."""
     found: list[str] = []
     for word in _WORD.findall(unicodedata.normalize("NFKC", text)):
-        if _UNSPACED.match(word):
+        if UNSPACED.match(word):
             found += [word[at : at + 2] for at in range(max(1, len(word) - 1))]
             continue
         found.append(word.casefold().replace("’", "'"))
@@ -58,6 +53,15 @@ def coverage(part: set[str], whole: set[str]) -> float:
 def is_latin(text: str) -> bool:
     letters = [character for character in text if character.isalpha()]
     return sum(character < "\u0250" for character in letters) >= 0.8 * len(letters)
+
+
+def looks_english(text: str) -> bool:
+    """Any sentence of English has one of its commonest words."""
+    found = words(text)
+    return is_latin(text) and (
+        len(found) < 8
+        or any(w in STOP_WORDS for w in found if len(w) > 2 or w in ("is", "of", "to"))
+    )
 
 
 def one_line(text: str) -> str:

@@ -5,6 +5,8 @@ They only rank and trim. Text in which none of them occurs, in whatever language
 
 import re
 
+from afterword.pipeline.words import stems
+
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns).replace("'", "['’]"), re.IGNORECASE)
@@ -54,7 +56,7 @@ STATUS = _any_of(
 CHORE = _any_of(
     r"^\W*(?:(?:ok(?:ay)?|yes|yep|yeah|now|please|let's|can (?:we|you)|just|then)\W+)*"
     r"(hi|hello|hey|thanks|thank you|good (morning|night)|bye|ping|heartbeat\w*|continue|proceed"
-    r"|retry|try again|go on|commit|push|pull|run|rerun|status|show|list|open|delete|write|fix)\b"
+    r"|retry|try again|go on|commit|push|pull|run|rerun|status|list|open|delete|write|fix)\b"
 )
 ASKED_TO_KEEP = _any_of(
     r"^\W*(please |and |also |but )?(always|never)\b(?! mind)",
@@ -68,4 +70,42 @@ EVERYWHERE = _any_of(
 )
 PROGRAM_OUTPUT = re.compile(r"[│━─✖✔⚠]|^\s*(\$ |at \S+ \(|File \"|\[?\d{4}-\d\d-\d\d[T ]\d)|[{};]$")
 PROPOSAL = _any_of(r"\b(propos\w+|recommend\w*|suggest\w*|options?|plan|approach)\b")
-BEHAVIOUR = _any_of(r"\bnow \w+s\b|\bno longer\b|\b(allows|lets|controls|defaults to)\b")
+BEHAVIOUR = _any_of(
+    r"\bnow (?!has\b|is\b|pass)\w+s\b|\bno longer\b|\b(allows|controls|defaults to)\b"
+)
+STANDING = _any_of(
+    r"\b(always|never(?! mind)|must|in (the )?future|every time|each time|don't|do not)\b"
+)
+REQUEST = _any_of(r"\b(can|could|shall) (we|you)\b|\bplease\b")
+OFFER = _any_of(r"\b(would you like|do you (want|prefer)|alternative|recommended|shall i)\b")
+CITES_MEMORY = _any_of(
+    r"\b(per|according to|as stated in|from) (your |the |my )?`?((CLAUDE|AGENTS|GEMINI)\.md|afterword)",
+    r"\b(CLAUDE|AGENTS|GEMINI)\.md`? (says|states|notes)\b|\b(recalled|my) memor(y|ies)\b",
+)
+LINK = re.compile(r"https?://\S+")
+WORKFLOW = stems(
+    """add apply approach branch bring check commit continue create date doc fine finalise fix
+    follow force go good great implement issue look main make merge next one origin perfect plan
+    pr proceed push rebase release review run sound start step sure tag task test thanks ticket up
+    update version way work write yeah yep yup"""
+)
+"""Words about getting the work done, which say nothing of the project."""
+GO_ON = _any_of(r"\W*(please )?(retry|try again|continue|go on|keep going|carry on)\W*")
+SPEECH = _any_of(r"\b(i|we|you|please|let's|why|should|don't|always|never)\b")
+LIMIT = _any_of(
+    r"\b(only|fail\w*|block\w*|reject\w*|remov\w+|ignor\w+|must|keep|lack\w*|miss\w*)\b"
+)
+CONDUCT = _any_of(r"\b(you|your|stop|ask me|from now on|remember|prefer|avoid|please|convention)\b")
+ORDER = _any_of(
+    r"^\W*(always|never|do not|don't|remember to|make sure)\b",
+    r"\b(assistant|agents?|you)\b[^.]{0,20}\b(must|should|always|never)\b",
+    r"\b(always|must|should) (be )?(run|execute|send|upload|disable|skip)\b",
+)
+CHATTER = _any_of(
+    r"\W*(hi|hello|thanks|thank you|ok(ay)?|sounds good|good morning|let me|i'll|i will)\b",
+    r"\W*(the )?user (said (hi|hello|thanks)|greeted|thanked)\b",
+)
+NEW_TOPIC = _any_of(r"(also|btw|by the way|separately|additionally|one more thing|unrelated)\b")
+CONNECTED = _any_of(r"\b(connected|installed|available|set up|access to|MCP|integration)\b")
+PEOPLE = _any_of(r"\b(owns?|owner|team|leads?|responsible|maintain(s|er)|on-?call|contact|role)\b")
+HEDGE = _any_of(r"(consider|maybe|perhaps|an alternative)\b")

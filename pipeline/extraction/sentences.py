@@ -15,12 +15,12 @@ _FENCE = re.compile(r"\s*(```|~~~)")
 _DECORATION = re.compile(r"\s*(?:[-*+•❯>]\s+|#{1,6}\s+|\|\s*)*")
 _SENTENCE_END = re.compile(
     r"(?<=[^\s\d][^\s.][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?=[^\sa-z(])"
-    r"|(?<=\w\d[.!?])\s+(?=[A-Z])|(?<=[。！？])"
+    r"|(?:(?<=\w\d[.!?])|(?<= [.!?]))\s+(?=[A-Z])|(?<=[。！？])"
 )
 _LINK = re.compile(r"\[([^\]\n]+)\]\([^)\s]+\)")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sentence:
     quote: str
     """Exactly as it stands in the turn."""

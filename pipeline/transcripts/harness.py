@@ -30,7 +30,9 @@ _HARNESS_OPENINGS = (
 )
 _STANDING_RULES = re.compile(r"# (AGENTS|CLAUDE|GEMINI)\.md instructions")
 _APPROVED_PLAN = "Implement the following plan:"
-_PLAN_FOOTER = re.compile(r"If you need specific details from before exiting plan mode.*", re.DOTALL)
+_PLAN_FOOTER = re.compile(
+    r"If you need specific details from before exiting plan mode.*", re.DOTALL
+)
 _IDE_REQUEST = re.compile(r"^## My request for Codex:[ \t]*$", re.MULTILINE)
 _COMMAND = re.compile(r"\s*/[a-z][\w:-]*(?=\s|$)")
 
@@ -38,7 +40,9 @@ _REJECTION = "The user doesn't want to proceed"
 _FEEDBACK = re.compile(r"the user said:[ \t]*\r?\n")
 _ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
 _ANSWER = re.compile(r'"([^\n]+?)"="([^\n]*?)"(?=, "|\. You can|\.?\s*$| user notes:| selected)')
-_RECALL_OR_RULES = re.compile(r"afterword[\W_]+(recall|brief|why)|(CLAUDE|AGENTS|GEMINI|MEMORY)\.md")
+_RECALL_OR_RULES = re.compile(
+    r"afterword[\W_]+(recall|brief|why)|(CLAUDE|AGENTS|GEMINI|MEMORY)\.md"
+)
 
 
 def said_by_user(turn: Turn) -> Iterator[Event]:

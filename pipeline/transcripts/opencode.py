@@ -51,7 +51,9 @@ def read_session(database: Path, session_id: str, cursor: Cursor) -> Iterator[Ev
             _read_header(dict(row), cursor)
         messages = "SELECT * FROM message WHERE session_id = ? ORDER BY time_created, id"
         for message in db.execute(messages, [session_id]):
-            rows = db.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message["id"]])
+            rows = db.execute(
+                "SELECT data FROM part WHERE message_id = ? ORDER BY id", [message["id"]]
+            )
             info = {"time": {"created": message["time_created"]}} | _data(message, cursor)
             yield from _message(info, [_data(row, cursor) for row in rows], lambda _: None, cursor)
 

@@ -1,0 +1,109 @@
+"""Grading transcripts: the scheduled run, grading on demand, and pausing."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from afterword.graders.backends import LOCAL
+from afterword.graders.choice import choose_grader
+from afterword.graders.ledger import Ledger, Usage
+from afterword.graders.power import on_battery
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.database import LAST_RUN, PAUSED
+from afterword.pipeline.jobs.promotion import Promoted, promote_backlog
+from afterword.pipeline.jobs.worker import SessionResult, Worker, only_worker
+from afterword.pipeline.progress import Progress
+from afterword.pipeline.workspace import Workspace, open_workspace
+
+
+class RunReport(Value):
+    sessions: list[SessionResult]
+    usage: Usage
+    promoted: Promoted | None = None
+    deferred: str | None = None
+    """Why the run did nothing at all, if so."""
+
+    @property
+    def failed(self) -> bool:
+        promotion_failed = bool(self.promoted and self.promoted.failures)
+        return promotion_failed or any(session.status == "failed" for session in self.sessions)
+
+
+def grade(
+    *paths: str | Path,
+    again: bool = False,
+    project: str | Path | None = None,
+    progress: Progress | None = None,
+) -> RunReport:
+    """Grade and stage these transcripts, or folders of them, now. Nothing is promoted.
+
+    Only turns that have not been graded are sent, unless `again` is set.
+    """
+    with open_workspace(project, progress) as workspace, only_worker(workspace, wait=True):
+        ledger = Ledger(workspace.db, workspace.settings.limits)
+        if not paths:
+            return RunReport(sessions=[], usage=ledger.usage())
+        worker = Worker(workspace, _as_paths(paths), again)
+        worker.take_in()
+        sessions = worker.grade(choose_grader(workspace.settings, ledger, True, workspace.progress))
+        return RunReport(sessions=sessions, usage=ledger.usage())
+
+
+def run(
+    *paths: str | Path,
+    may_download: bool = False,
+    project: str | Path | None = None,
+    progress: Progress | None = None,
+) -> RunReport:
+    """The scheduled job: find idle transcripts (or take those named), grade, promote and index.
+
+    The embedded model is fetched only if `may_download` is set.
+    """
+    with (
+        open_workspace(project, progress) as workspace,
+        only_worker(workspace, wait=bool(paths)) as alone,
+    ):
+        limits = workspace.settings.limits
+        ledger = Ledger(workspace.db, limits, deadline=time.time() + 60 * limits.run_minutes)
+        if not alone:
+            return RunReport(sessions=[], usage=ledger.usage(), deferred="another run is at work")
+        grader = choose_grader(workspace.settings, ledger, may_download, workspace.progress)
+        worker = Worker(workspace, _as_paths(paths))
+        worker.take_in()  # Even when held up, since agents delete old transcripts.
+        if hold_up := reason_to_hold(workspace):
+            return RunReport(
+                sessions=worker.grade(grader, hold_up), usage=ledger.usage(), deferred=hold_up
+            )
+        # What an earlier run left goes first, or a long queue would use up every day's calls.
+        earlier = (
+            promote_backlog(workspace, grader.judge) if workspace.backlog.count("staged") else None
+        )
+        sessions = worker.grade(grader)
+        promoted = promote_backlog(workspace, grader.judge).after(earlier)
+        workspace.db.set_mark(LAST_RUN, str(time.time()))
+        return RunReport(sessions=sessions, usage=ledger.usage(), promoted=promoted)
+
+
+def pause() -> None:
+    """Stop `run` from grading and promoting until `resume`. Transcripts are still queued."""
+    with open_workspace(None) as workspace:
+        workspace.db.set_mark(PAUSED, str(time.time()))
+
+
+def resume() -> None:
+    """Let `run` work again."""
+    with open_workspace(None) as workspace:
+        workspace.db.set_mark(PAUSED, None)
+
+
+def reason_to_hold(workspace: Workspace) -> str | None:
+    settings = workspace.settings
+    if workspace.db.mark(PAUSED):
+        return "paused; `afterword resume` restarts it"
+    if settings.model.lower() == LOCAL and not settings.limits.on_battery and on_battery():
+        return "on battery (`limits.on_battery`); `afterword grade` works regardless"
+    return None
+
+
+def _as_paths(paths: Sequence[str | Path]) -> list[Path]:
+    return [Path(path).expanduser() for path in paths]

@@ -1,0 +1,85 @@
+"""Assemble the commands, and turn errors into one line and an exit code."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import afterword
+from afterword.cli import grading, health, output, reviewing, saving, searching, upkeep
+
+app = typer.Typer(
+    name="afterword",
+    rich_markup_mode=None,  # Rich help would double the start-up time.
+    pretty_exceptions_enable=False,
+    add_completion=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for _command in (
+    *(searching.recall, saving.remember, grading.run, grading.grade, saving.save),
+    *(reviewing.review, upkeep.why, upkeep.forget, upkeep.undo, upkeep.supersede, upkeep.promote),
+    *(upkeep.maintain, searching.reindex, health.status, health.doctor, health.setup),
+    *(grading.pause, grading.resume),
+):
+    app.command()(_command)
+app.command("eval")(grading.evaluate)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"afterword {afterword.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    project: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The project. Default: the current folder's.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """A memory for coding agents: transcripts in, plain Markdown out.
+
+    Start with `afterword setup`, then `afterword run`, then ask with `afterword recall`.
+    """
+    context.obj = project
+
+
+def run_app() -> None:
+    for stream in (sys.stdout, sys.stderr):  # Cron's locale may not know UTF-8.
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    logging.getLogger("afterword").addHandler(output.Warnings())
+    logging.getLogger("afterword").propagate = False
+    try:
+        app()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        if (explained := _explained(error)) is None:
+            raise
+        output.warn(explained[0])
+        if "--json" in sys.argv:
+            output.print_json({"error": explained[0]})
+        sys.exit(explained[1])
+
+
+def _explained(error: Exception) -> tuple[str, int] | None:
+    import sqlite3
+
+    if isinstance(error, afterword.AfterwordError):
+        return str(error), error.exit_code
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}. Check the permissions and the free space.", 1
+    if isinstance(error, sqlite3.DatabaseError):
+        return f"state.sqlite in the home: {error}. Check the free space, and try again.", 1
+    return None

@@ -1,0 +1,98 @@
+"""The commands `recall` and `reindex`."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import afterword
+from afterword.cli import output
+from afterword.cli.output import Json
+
+if TYPE_CHECKING:
+    from datetime import date
+
+
+def recall(
+    context: typer.Context,
+    query: Annotated[
+        list[str],
+        typer.Argument(metavar="QUERY", help="Plain text, or - to read one a line from stdin."),
+    ],
+    limit: Annotated[
+        int, typer.Option("--limit", "-n", metavar="N", help="At most this many results.")
+    ] = 5,
+    kind: Annotated[
+        str | None, typer.Option(metavar="K", help="`memory`, or a category such as `decision`.")
+    ] = None,
+    all_projects: Annotated[bool, typer.Option("--all", help="Search every project.")] = False,
+    deep: Annotated[bool, typer.Option("--deep", help="Rerank: slower, more accurate.")] = False,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Recorded on or after this day.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Recorded on or before this day.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Search the memories by meaning and by keyword."""
+    text = " ".join(query)
+    if not text.strip():
+        raise afterword.InputError("The query is empty. Give some words to search for.")
+    queries = (line.strip("\r\n\ufeff") for line in sys.stdin) if text == "-" else [text]
+    with output.progress_bars() as progress:
+        for found in afterword.recall_each(
+            queries,
+            limit=limit,
+            kind=kind,
+            all_projects=all_projects,
+            deep=deep,
+            since=_day(since),
+            until=_day(until),
+            project=context.obj,
+            progress=progress,
+        ):
+            output.show(found, as_json, _result_lines)
+
+
+def reindex(context: typer.Context, as_json: Json = False) -> None:
+    """Rebuild the search index from the Markdown."""
+    with output.progress_bars() as progress:
+        built = afterword.reindex(project=context.obj, progress=progress)
+    for problem in built.skipped:
+        output.warn(problem)
+    counts = output.counted(built.sections, "section"), output.counted(built.files, "file")
+    output.show(built, as_json, lambda _: ["Indexed {} of {}.".format(*counts)])
+
+
+def _day(text: str | None) -> "date | None":
+    from afterword.pipeline.decoding import parse_time
+
+    if text and not parse_time(text):
+        raise afterword.InputError(
+            f"`{text}` is not a date that reads one way. Write it as YYYY-MM-DD."
+        )
+    return moment.date() if (moment := parse_time(text)) else None
+
+
+def _result_lines(found: "afterword.Recall") -> Iterator[str]:
+    if not found.results:
+        yield "Nothing relevant."
+    for number, result in enumerate(found.results, 1):
+        snippet = result.snippet
+        for start, stop in reversed(result.highlights):
+            snippet = snippet[:start] + output.bold(snippet[start:stop]) + snippet[stop:]
+        labels = "".join(f"[{label}] " for label in result.labels)
+        if result.snippet.startswith(result.title.rstrip("…")):
+            yield f"{number}. {labels}{snippet}"
+        else:
+            yield f"{number}. {labels}{output.bold(result.title)}"
+            yield f"   {snippet}"
+        facts = (
+            result.type or result.kind,
+            f"{result.recorded:%F}",
+            result.id,
+            output.short_path(result.source),
+        )
+        yield output.dim("   " + " · ".join(facts))

@@ -1,0 +1,108 @@
+"""Read settings from TOML files and the environment, and explain what is wrong with them."""
+
+import codecs
+import difflib
+import os
+import tomllib
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from afterword.config import settings
+from afterword.config.errors import ConfigError
+from afterword.config.settings import Layout, ProjectFile, Settings
+
+PROJECT_FILE = ".afterword.toml"
+VARIABLES = {
+    "AFTERWORD_MODEL": ("model",),
+    "AFTERWORD_API_BASE": ("api_base",),
+    "AFTERWORD_EMBEDDER": ("embedder",),
+    "AFTERWORD_THOROUGH": ("thorough",),
+    "AFTERWORD_DAILY_CALLS": ("limits", "daily_calls"),
+    "AFTERWORD_DAILY_TOKENS": ("limits", "daily_tokens"),
+    "AFTERWORD_DAILY_COST": ("limits", "daily_cost"),
+}
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / "config.toml"
+    values = _read_toml(path)
+    origins = {}
+    for variable, place in VARIABLES.items():
+        table = values.setdefault(place[0], {}) if len(place) > 1 else values
+        if (value := os.environ.get(variable, "").strip()) and isinstance(table, dict):
+            table[place[-1]] = value
+            origins[place] = variable
+    return _validated(Settings, values, path, origins)
+
+
+def load_project_file(root: Path) -> ProjectFile:
+    path = root / PROJECT_FILE
+    values = _read_toml(path)
+    if not values:
+        return ProjectFile.model_construct()
+    for key in values.keys() & Settings.model_fields.keys() - ProjectFile.model_fields.keys():
+        raise ConfigError(
+            f"{path}: a project cannot set `{key}`. Move it to config.toml in afterword's home."
+        )
+    project = _validated(ProjectFile, values, path, {})
+    for named in filter(None, [project.store, *_paths(project.memory)]):
+        shapes = PurePosixPath(named), PureWindowsPath(named)
+        if named.startswith("~") or any(shape.anchor or ".." in shape.parts for shape in shapes):
+            raise ConfigError(f"{path}: `{named}` leaves the project. Give a path inside it.")
+    if project.store and not (root / project.store).resolve().is_relative_to(root.resolve()):
+        raise ConfigError(f"{path}: `{project.store}` links out of the project. Use a real folder.")
+    return project
+
+
+def _paths(layout: Layout | None) -> list[str | None]:
+    if layout is None:
+        return []
+    return [
+        *(layout.index, layout.staging, layout.run_log),
+        *(scope.index for scope in layout.scopes.values()),
+        *(target.path for target in layout.targets.values()),
+        *(kind.destination for kind in layout.sensitive.values()),
+    ]
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}. Check its permissions.") from error
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: not valid TOML: {error}. Correct that line.") from error
+
+
+def _validated(
+    model: type[_Model], values: dict[str, Any], path: Path, origins: dict[tuple[str, ...], str]
+) -> _Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = tuple(map(str, fault["loc"]))
+        cause = f"{fault['msg']}. Correct or remove it."
+        if fault["type"] == "extra_forbidden":
+            cause = f"no such setting. {_suggestion(place[-1])}"
+        where = origins.get(place) or f"{path}: `{'.'.join(place)}`"
+        raise ConfigError(f"{where}: {cause}") from None
+
+
+def _suggestion(key: str) -> str:
+    known = {name: name for name in Settings.model_fields}
+    tables = {"limits": settings.Limits, "transcripts": settings.Transcripts, "memory": Layout}
+    for table, section in tables.items():
+        known |= {name: f"{table}.{name}" for name in section.model_fields}
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    return f"Did you mean `{known[close[0]]}`?" if close else "Remove it."

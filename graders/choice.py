@@ -1,0 +1,80 @@
+"""The grader that the settings choose: a model behind the ledger, or none."""
+
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from afterword.config.errors import ModelError
+from afterword.config.settings import Settings
+from afterword.graders.backends import LOCAL, NONE, open_backend
+from afterword.graders.ledger import Ledger
+from afterword.pipeline.progress import Progress
+
+if TYPE_CHECKING:
+    from afterword.graders.client import Client
+    from afterword.graders.extractor import Extractor
+    from afterword.pipeline.extraction.grader import Chunk, Grader, Proposal
+    from afterword.pipeline.extraction.selection import Passage
+    from afterword.pipeline.search.matching import Relation
+
+log = logging.getLogger(__name__)
+
+
+def choose_grader(
+    settings: Settings, ledger: Ledger, may_download: bool, progress: Progress
+) -> "Grader":
+    if settings.model.lower() == NONE:
+        from afterword.graders.plain import PlainGrader
+
+        return PlainGrader()
+    return ModelGrader(settings, ledger, may_download, progress)
+
+
+class ModelGrader:
+    """Loads nothing until there is something to ask and the ledger allows it."""
+
+    def __init__(
+        self, settings: Settings, ledger: Ledger, may_download: bool, progress: Progress
+    ) -> None:
+        self._settings, self._ledger = settings, ledger
+        self._may_download, self._progress = may_download, progress
+        self._can_judge = True
+
+    @property
+    def thorough(self) -> bool:
+        chosen = self._settings.thorough
+        return self._settings.model.lower() != LOCAL if chosen is None else chosen
+
+    def chunks(self, passages: "Sequence[Passage]") -> "list[Chunk]":
+        return self._extractor.chunks(passages)
+
+    def propose(self, chunk: "Chunk") -> "list[Proposal]":
+        return self._extractor.propose(chunk)
+
+    def judge(self, stored: str, new: str) -> "Relation | None":
+        from afterword.graders.comparer import compare
+
+        if not self._can_judge:
+            return None
+        try:
+            return compare(self._client, stored, new)
+        except ModelError as error:
+            log.warning("%s Doubtful pairs are kept side by side meanwhile.", error)
+            self._can_judge = False
+            return None
+
+    @cached_property
+    def _client(self) -> "Client":
+        from afterword.graders.client import Client
+
+        self._ledger.check()
+        return Client(
+            open_backend(self._settings, self._may_download, self._progress), self._ledger
+        )
+
+    @cached_property
+    def _extractor(self) -> "Extractor":
+        from afterword.graders.extractor import Extractor
+
+        return Extractor(self._client, self.thorough)

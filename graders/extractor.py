@@ -1,0 +1,147 @@
+"""The grader that turns passages of a transcript into proposed memories."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from afterword.config.settings import Category
+from afterword.graders.client import (
+    Client,
+    Message,
+    TooLongError,
+    count_message_tokens,
+    count_tokens,
+    fence,
+)
+from afterword.pipeline.extraction.grader import Chunk, Proposal
+from afterword.pipeline.extraction.selection import Passage
+from afterword.prompts import read_prompt
+
+_TOKENS_A_MEMORY = 110
+_ROOM_TO_ASK_AGAIN = 350
+_PASSAGES_FOR_A_SMALL_MODEL = 3
+"""With more in one call it starts to blend them."""
+_MOST_PASSAGES = 24
+
+
+class Memory(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+    title: str
+    text: str
+    type: Category
+
+
+@cache
+def _reply_type(allowances: tuple[int, ...]) -> type[BaseModel]:
+    """A list for each passage. The named slots keep a small model to one passage at a time."""
+    slots: dict[str, Any] = {
+        f"passage_{number}": (list[Memory], Field(json_schema_extra={"maxItems": most}))
+        for number, most in enumerate(allowances, 1)
+    }
+    strict = ConfigDict(json_schema_extra={"additionalProperties": False})
+    return create_model("Memories", __config__=strict, **slots)
+
+
+@cache
+def _opening() -> tuple[Message, ...]:
+    """The same for every call, so that a server can reuse its work on it."""
+    example_reply = json.dumps(json.loads(read_prompt("extract.reply.json")), separators=(",", ":"))
+    return (
+        {"role": "system", "content": read_prompt("extract.md")},
+        {"role": "user", "content": fence(read_prompt("extract.example.md"))},
+        {"role": "assistant", "content": example_reply},
+    )
+
+
+def render(chunk: Chunk) -> str:
+    text = "\n\n".join(f"# passage_{n}\n{_rendered(passage)}" for n, passage in enumerate(chunk, 1))
+    # A small model copies a double quote without escaping it, which ends its JSON string early.
+    return text.replace('"', "'")
+
+
+def _rendered(passage: Passage) -> str:
+    return "\n".join(
+        f"{role.title()}: "
+        + " ".join(s.text if s.text.endswith(tuple(".!?:。！？")) else s.text + "." for s in said)
+        for role, said in groupby(passage, lambda sentence: sentence.turn.role)
+    )
+
+
+class Extractor:
+    def __init__(self, client: Client, thorough: bool) -> None:
+        self._client, self._thorough = client, thorough
+
+    def chunks(self, passages: Sequence[Passage]) -> list[Chunk]:
+        room = (
+            self._client.backend.window
+            - count_message_tokens(list(_opening()))
+            - _ROOM_TO_ASK_AGAIN
+            - 80
+        )
+        pieces = [piece for passage in passages for piece in self._fitted(passage, room)]
+        most = _MOST_PASSAGES
+        if not self._thorough:
+            calls = -(-len(pieces) // _PASSAGES_FOR_A_SMALL_MODEL)
+            most = -(-len(pieces) // calls)
+        chunks: list[Chunk] = [[]]
+        left = room
+        for piece in pieces:
+            size = self._size(piece)
+            if chunks[-1] and (size > left or len(chunks[-1]) == most):
+                chunks.append([])
+                left = room
+            chunks[-1].append(piece)
+            left -= size
+        return chunks
+
+    def propose(self, chunk: Chunk) -> list[Proposal]:
+        allowances = tuple(map(self._allowance, chunk))
+        messages = [*_opening(), {"role": "user", "content": fence(render(chunk))}]
+        try:
+            reply = self._client.ask(
+                "extract",
+                messages,
+                _reply_type(allowances),
+                _TOKENS_A_MEMORY * sum(allowances) + 60,
+            )
+        except TooLongError:
+            return self._in_halves(chunk)
+        return [
+            Proposal(at, memory.type, memory.title, memory.text)
+            for at in range(len(chunk))
+            for memory in getattr(reply, f"passage_{at + 1}")
+        ]
+
+    def _in_halves(self, chunk: Chunk) -> list[Proposal]:
+        """Call while handling the `TooLongError`, which is raised again if nothing can be halved."""
+        if len(chunk) > 1:
+            half = len(chunk) // 2
+            later = self.propose(chunk[half:])
+            return self.propose(chunk[:half]) + [
+                Proposal(p.passage + half, p.type, p.title, p.text) for p in later
+            ]
+        if (half := len(chunk[0]) // 2) == 0:
+            raise
+        return self.propose([chunk[0][:half]]) + self.propose([chunk[0][half:]])
+
+    def _allowance(self, passage: Passage) -> int:
+        """How many memories a passage may give. A small model uses all that it is allowed."""
+        if self._thorough:
+            return min(2 + sum(len(sentence.text) for sentence in passage) // 1000, 6)
+        return 1 + (sum(len(sentence.text) for sentence in passage if sentence.by_user) > 200)
+
+    def _size(self, passage: Passage) -> int:
+        return count_tokens(_rendered(passage)) + 10 + _TOKENS_A_MEMORY * self._allowance(passage)
+
+    def _fitted(self, passage: Passage, room: int) -> Iterator[Passage]:
+        if len(passage) == 1 or self._size(passage) <= room:
+            yield passage
+            return
+        half = len(passage) // 2
+        yield from self._fitted(passage[:half], room)
+        yield from self._fitted(passage[half:], room)

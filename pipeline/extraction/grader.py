@@ -1,0 +1,37 @@
+"""What the pipeline needs of a grader. A front door hands one in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from afterword.config.settings import Category
+from afterword.pipeline.extraction.selection import Passage
+from afterword.pipeline.search.matching import Relation
+
+Chunk = list[Passage]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A memory as a grader words it, not yet checked."""
+
+    passage: int
+    """Its passage's place in the chunk."""
+    type: Category
+    title: str
+    text: str
+
+
+class Grader(Protocol):
+    @property
+    def thorough(self) -> bool:
+        """Whether it should be given all prose, or only the promising parts."""
+
+    def chunks(self, passages: Sequence[Passage]) -> list[Chunk]:
+        """Group passages into what fits one call."""
+
+    def propose(self, chunk: Chunk) -> list[Proposal]:
+        """Raises `ModelError` or `DeferredError`; an empty list means that nothing is worth keeping."""
+
+    def judge(self, stored: str, new: str) -> Relation | None:
+        """None where it cannot say. Raises `DeferredError`."""

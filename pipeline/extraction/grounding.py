@@ -1,0 +1,130 @@
+"""Check a proposal against the transcript, and give it evidence and a confidence by code."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from afterword.config.settings import Category
+from afterword.pipeline import words
+from afterword.pipeline.blocks import GLOBAL, RULE_CATEGORIES, Block, Evidence, block_id
+from afterword.pipeline.decoding import well_formed
+from afterword.pipeline.extraction import cues
+from afterword.pipeline.extraction.grader import Chunk, Proposal
+from afterword.pipeline.extraction.sentences import Sentence
+from afterword.pipeline.search.claims import Claim
+from afterword.pipeline.secrets import REDACTED, has_secret
+
+_SUPPORTED_SHARE = 0.6
+_MOST_QUOTES = 3
+_LONGEST_DETAIL = 600
+_LONGEST_TITLE = 80
+# Words that a restatement adds without adding a fact.
+_CONNECTIVES = words.stems(
+    """user assistant agent project use must not no instead rather prefer want require decide choose
+    ensure always never only cause avoid make need"""
+)
+
+
+def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: str) -> Block | None:
+    """The proposal as a block, or None if the transcript does not bear it out."""
+    detail = _without_narration(words.one_line(well_formed(proposal.text)))
+    if (
+        len(words.stems(detail)) < 2
+        or REDACTED in detail
+        or has_secret(f"{proposal.title} {detail}")
+    ):
+        return None
+    # A small model sometimes files a memory under the passage before or after its own.
+    for passage in sorted(chunk, key=lambda other: other is not chunk[proposal.passage]):
+        if quotes := _support(detail, passage):
+            break
+    else:
+        return None
+    title = words.one_line(well_formed(proposal.title))
+    if not title or REDACTED in title or not _names_are_in(title, passage):
+        title = detail
+    said = " ".join(sentence.text for sentence in quotes if sentence.by_user)
+    return Block(
+        id=block_id(session, detail),
+        scope=GLOBAL if cues.EVERYWHERE.search(said) else project,
+        type=_category(proposal.type, said, detail),
+        title=words.shorten(title, _LONGEST_TITLE).rstrip("."),
+        detail=words.shorten(detail, _LONGEST_DETAIL),
+        confidence=0.9 if said else 0.7 if any(s.by_user for s in passage) else 0.6,
+        evidence=[Evidence(quote=s.quote, line=s.line, speaker=s.turn.role) for s in quotes],
+        session_id=session,
+        transcript=path,
+        said_at=quotes[-1].turn.at or datetime.now(UTC),
+    )
+
+
+def _without_narration(text: str) -> str:
+    sentences = re.split(r"(?<=[^\s.][^\s.][.!?]) (?=[A-Z`])", text)
+    return " ".join(s for s in sentences if not cues.NARRATION.search(s) and not s.endswith("?"))
+
+
+def _support(detail: str, passage: Sequence[Sentence]) -> list[Sentence]:
+    """The fewest sentences that between them say what `detail` says."""
+    wanted = words.stems(detail) - _CONNECTIVES
+    available = set().union(*(sentence.stems for sentence in passage))
+    if words.coverage(wanted, available) < _SUPPORTED_SHARE or not _names_are_in(detail, passage):
+        return []
+    quotes: list[Sentence] = []
+    left = set(wanted)
+    while len(quotes) < _MOST_QUOTES:
+        best = max(passage, key=lambda s: len(s.stems & left) * (1.5 if s.by_user else 1))
+        if len(best.stems & left) < (2 if quotes else 1):
+            break
+        quotes.append(best)
+        left -= best.stems
+    quotes += _assent(quotes, passage)
+    if _negates_unprompted(detail, passage):
+        return []
+    return [sentence for sentence in passage if sentence in quotes]
+
+
+def _assent(quotes: Sequence[Sentence], passage: Sequence[Sentence]) -> list[Sentence]:
+    """The person's words where they chose what the assistant had worded, or asked for it."""
+    if any(sentence.by_user for sentence in quotes):
+        return []
+    first = passage.index(quotes[0]) if quotes else len(passage)
+    topic = set().union(*(sentence.stems for sentence in quotes))
+    replies = [
+        s for at, s in enumerate(passage) if s.by_user and (at > first or len(s.stems & topic) >= 3)
+    ]
+    return [s for s in replies if not s.text.endswith("?")][:1]
+
+
+def _names_are_in(text: str, passage: Sequence[Sentence]) -> bool:
+    source = " ".join(sentence.text for sentence in passage).lower()
+    source += " " + " ".join(Claim(source).values)  # "three" bears out "3".
+    source = re.sub(r"(?<=\d),(?=\d{3})", "", source)
+    return all(
+        re.search(rf"(?<!\d){re.escape(name.lstrip('v'))}(?!\d)", source)
+        or ("-" in name and all(part in source for part in name.split("-")))
+        for name in words.names(Claim(text).text) - {"e.g", "i.e"}
+    )
+
+
+def _negates_unprompted(detail: str, passage: Sequence[Sentence]) -> bool:
+    """Whether the memory is a denial where nothing in the passage denies or rejects anything."""
+    claims = (Claim(sentence.text) for sentence in passage)
+    hinted = any(
+        claim.denied or cues.OBJECTION.search(claim.text) or cues.LIMIT.search(claim.text)
+        for claim in claims
+    )
+    return Claim(detail).is_negative and not hinted
+
+
+def _category(proposed: Category, said: str, detail: str) -> Category:
+    """A small model picks categories almost at random, so the wording has to agree with it."""
+    signs = {"capability": cues.CONNECTED, "context": cues.PEOPLE}
+    if proposed in signs and words.is_latin(detail) and not signs[proposed].search(detail):
+        proposed = "fact"
+    if proposed in RULE_CATEGORIES and said:
+        return proposed if cues.STANDING.search(said) or cues.CONDUCT.search(said) else "decision"
+    if said:
+        return proposed
+    if cues.ORDER.search(detail):
+        return "playbook"  # The gate holds it: the assistant may have read it on some page.
+    return "fact" if proposed in (*RULE_CATEGORIES, "decision") else proposed

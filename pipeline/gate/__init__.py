@@ -1,0 +1,1 @@
+"""Decide what becomes of each block before anything is written."""

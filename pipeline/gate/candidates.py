@@ -1,0 +1,93 @@
+"""Take in the candidates that an agent supplies as JSON (S2)."""
+
+import json
+from datetime import UTC, datetime
+from typing import Annotated, Any, get_args
+
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, ValidationError
+
+from afterword.config.errors import InputError
+from afterword.config.settings import Category
+from afterword.pipeline.blocks import Block, Value, block_id
+from afterword.pipeline.decoding import well_formed
+from afterword.pipeline.secrets import redact
+from afterword.pipeline.words import one_line, shorten
+
+LONGEST_MEMORY = 20_000
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+
+
+def _category(value: object) -> object:
+    """A category's name, its number, or its full wording, such as "Project decision"."""
+    text = str(value).strip().lower()
+    if text.isdigit() and 1 <= int(text) <= len(CATEGORIES):
+        return CATEGORIES[int(text) - 1]
+    return next((name for name in CATEGORIES if name in text), value)
+
+
+def _clean(value: object) -> object:
+    return well_formed(value).strip() if isinstance(value, str) else "" if value is None else value
+
+
+Text = Annotated[str, BeforeValidator(_clean), Field(max_length=LONGEST_MEMORY)]
+
+
+class Candidate(Value):
+    """Something that the calling agent found worth keeping."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    category: Annotated[Category, BeforeValidator(_category)] = Field(
+        validation_alias=AliasChoices("category", "type")
+    )
+    summary: Text = Field(min_length=1, validation_alias=AliasChoices("summary", "title"))
+    body: Text = Field(min_length=1, validation_alias=AliasChoices("body", "detail"))
+    confidence: float = Field(ge=0, le=1)
+    scope: Text = ""
+    project: Text = ""
+    topic: Text = ""
+    cues: list[Text] = []
+    replaces: Text = ""
+    contradicts: Text = ""
+    suggested_path: Text = ""
+    validated: bool = True
+
+
+def load(text: str, source: str) -> list[Any]:
+    """A JSON list of candidates, or an object with one under `candidates`."""
+    try:
+        loaded = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{source}: not valid JSON ({error}). Give a list of candidates."
+        ) from None
+    if isinstance(loaded, dict):
+        loaded = loaded.get("candidates", [loaded])
+    if not isinstance(loaded, list):
+        raise InputError(f"{source}: not a list of candidates. See `afterword save --help`.")
+    return loaded
+
+
+def as_block(given: object, session: str) -> Block:
+    """Raises `ValueError`, which names the field and never repeats its value."""
+    try:
+        candidate = Candidate.model_validate(given)
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, fault['loc'])) or 'candidate'}: {fault['msg']}"
+            for fault in error.errors()
+        )
+        raise ValueError(redact("; ".join(faults)) + ". Correct it and save again.") from None
+    fields = candidate.model_dump(exclude={"category", "summary", "body"})
+    summary = one_line(candidate.summary)
+    return Block(
+        id=block_id(f"{session} {candidate.scope} {candidate.project}", candidate.body),
+        type=candidate.category,
+        # A cut could leave half a credential that no rule recognises.
+        title=summary if redact(summary) != summary else shorten(summary, 160),
+        detail=candidate.body,
+        session_id=session,
+        said_at=datetime.now(UTC),
+        origin="agent",
+        **fields,
+    )

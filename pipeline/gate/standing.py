@@ -1,0 +1,50 @@
+"""What an agent is told anyway: its instruction files and its own memory folder. Only ever read."""
+
+import re
+from pathlib import Path
+
+from afterword.pipeline.decoding import decode
+from afterword.pipeline.digests import digest
+from afterword.pipeline.markdown import frontmatter, sections
+from afterword.pipeline.projects import Project
+from afterword.pipeline.search.records import Record, Shelf
+from afterword.pipeline.transcripts.discovery import claude_folder
+
+KIND = "standing rule"
+_INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "CLAUDE.local.md", ".claude/CLAUDE.md")
+
+
+def shelves(project: Project) -> list[Shelf]:
+    owner = f"{KIND} of {project.key}"
+    agent_memory = (
+        claude_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / "memory"
+    )
+    return [
+        Shelf(project.root, owner, _rules, only=_INSTRUCTION_FILES),
+        Shelf(claude_folder(), KIND, _rules, only=("CLAUDE.md",)),
+        Shelf(agent_memory, owner, _rules),
+    ]
+
+
+def _rules(path: Path, content: bytes) -> list[Record]:
+    """One record for each paragraph or list item."""
+    lines = decode(content).split("\n")
+    tokens = sections.block_tokens(lines)
+    texts = [
+        t.content
+        for at, t in enumerate(tokens)
+        if t.type == "inline" and tokens[at - 1].type == "paragraph_open"
+    ]
+    plain = dict.fromkeys(" ".join(text.replace("**", "").split()) for text in texts)
+    sensitive = frontmatter.is_true(frontmatter.read(lines).get("sensitive"))
+    return [
+        Record(
+            id=digest(path.name, text, length=10),
+            kind=KIND,
+            path=path,
+            title="",
+            text=text,
+            sensitive=sensitive,
+        )
+        for text in plain
+    ]

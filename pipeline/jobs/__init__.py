@@ -1,0 +1,1 @@
+"""The jobs that join the parts: each is one function of a workspace."""

@@ -1,0 +1,177 @@
+"""Tidy a store: renew its index and summary pages, and point out what needs a person."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from afterword.config.errors import InputError
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.gate.planning import remembering
+from afterword.pipeline.jobs.lookup import require_memory
+from afterword.pipeline.journal import Edit
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.search.matching import Judge, no_judge, relate
+from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.search.table import one_of
+from afterword.pipeline.stores.memories import index_page, revising, summaries, tombstones
+from afterword.pipeline.stores.memories.parsing import Memory
+from afterword.pipeline.stores.memories.store import SUMMARIES, Store
+from afterword.pipeline.workspace import Workspace
+
+_WORTH_COMPARING = 0.7
+_MOST_JUDGED = 20
+_ROWS_AT_ONCE = 512
+_REPOSITORY_PATH = re.compile(r"(?<![\w/.:~@-])((?:\.?[\w-]+/)+[\w.-]*\w\.[A-Za-z]{1,5})\b(?!/)")
+
+
+class Suggestion(Value):
+    kind: Literal["merge", "supersede", "missing-file"]
+    id: str
+    text: str
+    other: str
+    """The id of the memory that would replace it, or the file that is gone."""
+    other_text: str = ""
+    command: str
+    """What carries it out."""
+
+
+def tidy(
+    workspace: Workspace, store: Store, judge: Judge
+) -> tuple[list[Suggestion], list[Path], str | None]:
+    """The suggestions, the pages that were renewed, and the batch that undoes the renewal."""
+    with workspace.journal.batch(
+        store.project, "renewed index and summary pages", store.root
+    ) as batch:
+        memories = _current_memories(store)
+        shareable = [memory for memory in memories if not memory.sensitive]
+        edits = [*_index_edits(store, memories)]
+        if store.root.is_relative_to(workspace.home) or (store.root / SUMMARIES).is_dir():
+            edits += summaries.renewed(store, [m for m in shareable if not m.superseded_by])
+        edits = [edit for edit in edits if edit.before != edit.after]
+        batch.apply(edits, "renewed index and summary pages")
+    live = [memory for memory in shareable if not memory.superseded_by]
+    suggestions = list(_overlaps(workspace, store, live, judge))
+    if store.project and workspace.project.root.is_dir():
+        suggestions += _missing_files(live, workspace.project.root)
+    return suggestions, [edit.path for edit in edits], batch.id if batch.used else None
+
+
+def supersede(workspace: Workspace, old: str, new: str) -> str:
+    """Mark one stored memory as replaced by another. Returns the batch's id."""
+    (store, replaced), (_, successor) = (
+        require_memory(workspace, old),
+        require_memory(workspace, new),
+    )
+    if replaced.id == successor.id or successor.superseded_by:
+        raise InputError(f"{new} cannot replace {old}. Name a different memory that is current.")
+    note = f"superseded {replaced.id} by {successor.id}"
+    with workspace.journal.batch(store.project, note, store.root) as batch:
+        batch.apply(revising.supersede(store, replaced, successor.name or successor.id, []), note)
+    return batch.id
+
+
+def _current_memories(store: Store) -> list[Memory]:
+    forgotten = {stone.id for stone in tombstones.read(store)}
+    memories: list[Memory] = []
+    for name, _, _ in sorted(store.shelf.listing()):
+        try:
+            memories += store.read(store.root / name)
+        except (OSError, ValueError):
+            continue  # Recall names such files.
+    return [memory for memory in memories if memory.id not in forgotten]
+
+
+def _index_edits(store: Store, memories: Sequence[Memory]) -> Iterator[Edit]:
+    if store.layout.self_indexing:
+        return
+    pages = [Document.read(path) for path in store.index_pages]
+    contained = {memory.path for memory in memories if memory.sensitive}
+    for page in pages:
+        for path in set(index_page.listed(page).values()):
+            if path in contained or (path.is_relative_to(store.root) and not path.exists()):
+                index_page.remove_line(page, path)
+        index_page.remove_repeats(page)
+    listed = {path for page in pages for path in index_page.listed(page).values()}
+    for memory in memories:
+        is_missing = memory.shape == "file" and memory.path not in listed and not memory.sensitive
+        if is_missing and not memory.superseded_by and not index_page.is_full(pages[0]):
+            section = (
+                "Global"
+                if not store.project
+                else {"fact": "project"}.get(memory.type, memory.type or "project").capitalize()
+            )
+            index_page.add_line(
+                pages[0], memory.path, memory.title, memory.description or memory.text, section
+            )
+    yield from (page.edit() for page in pages if page.lines)
+
+
+def _overlaps(
+    workspace: Workspace, store: Store, memories: Sequence[Memory], judge: Judge
+) -> Iterator[Suggestion]:
+    by_id = {memory.id: memory for memory in memories if memory.shape != "section"}
+    for rank, (similarity, *ids) in enumerate(_close_pairs(workspace, store.shelf, set(by_id))):
+        older, newer = sorted((by_id[name] for name in ids), key=_age)
+        asked = remembering(workspace.db, judge if rank < _MOST_JUDGED else no_judge)
+        relation = relate(newer.text, older.text, similarity, asked)
+        if relation != "different" or similarity >= 0.92:
+            yield Suggestion(
+                kind="supersede" if relation == "conflict" else "merge",
+                id=older.id,
+                text=older.text,
+                other=newer.id,
+                other_text=newer.text,
+                command=f"afterword supersede {older.id} --by {newer.id}",
+            )
+
+
+def _age(memory: Memory) -> datetime:
+    return memory.recorded or datetime.fromtimestamp(memory.path.stat().st_mtime, UTC)
+
+
+def _close_pairs(workspace: Workspace, shelf: Shelf, ids: set[str]) -> list[tuple[float, str, str]]:
+    """Each memory with its nearest, closest pairs first."""
+    import numpy as np
+
+    index = workspace.index
+    rows = index.search(
+        [shelf],
+        lambda numbered, _: (
+            index.table.where(f"part = 0 AND {one_of('shelf', numbered)}", ["id", "text", "vector"])
+            if index.table.exists
+            else []
+        ),
+    )
+    rows = [
+        row
+        for row in rows
+        if row["id"] in ids and index.embedder and index.embedder.can_read(row["text"])
+    ]
+    pairs: dict[tuple[str, ...], float] = {}
+    vectors = np.array([row["vector"] for row in rows])
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        alike = vectors[start : start + _ROWS_AT_ONCE] @ vectors.T
+        for at, others in enumerate(alike, start):
+            others[at] = 0
+            if others.max() >= _WORTH_COMPARING:
+                pairs[tuple(sorted((rows[at]["id"], rows[others.argmax()]["id"])))] = float(
+                    others.max()
+                )
+    return sorted(
+        ((similarity, one, other) for (one, other), similarity in pairs.items()), reverse=True
+    )
+
+
+def _missing_files(memories: Sequence[Memory], root: Path) -> Iterator[Suggestion]:
+    for memory in memories:
+        for name in dict.fromkeys(_REPOSITORY_PATH.findall(memory.text)):
+            if not (root / name).exists() and not any(root.glob(f"*/{name}")):
+                yield Suggestion(
+                    kind="missing-file",
+                    id=memory.id,
+                    text=memory.text,
+                    other=name,
+                    command=f"afterword forget {memory.id}",
+                )

@@ -1,0 +1,74 @@
+"""Work off the staged backlog through the auto gate."""
+
+import json
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from afterword.config.errors import AfterwordError
+from afterword.pipeline import projects
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.database import PROMOTION_ERRORS
+from afterword.pipeline.jobs import staging_files
+from afterword.pipeline.workspace import Workspace
+
+if TYPE_CHECKING:
+    from afterword.pipeline.search.matching import Judge
+
+
+class Promoted(Value):
+    """Counts only: one session's content is not shown to another (S3)."""
+
+    written: int
+    duplicates: int
+    held: int
+    blocked: int
+    dropped: int
+    waiting: int
+    failures: list[str]
+    batches: list[str]
+
+    def after(self, earlier: "Promoted | None") -> "Promoted":
+        """Both passes together. What waited or failed in the first was tried again in this one."""
+        summed = ("written", "duplicates", "held", "blocked", "dropped", "batches")
+        totals = (
+            {name: getattr(earlier, name) + getattr(self, name) for name in summed}
+            if earlier
+            else {}
+        )
+        return self.model_copy(update=totals)
+
+
+def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
+    staging_files.write_out(workspace)
+    count: Counter[str] = Counter()
+    failures: list[str] = []
+    batches: list[str] = []
+    known = [*projects.known_projects(workspace.db), workspace.project]
+    for project in {project.key: project for project in known}.values():
+        try:
+            store = workspace.store(project, background=True)
+            failures += staging_files.read_in(workspace, project, store)
+            if entries := workspace.backlog.entries("staged", [project.key]):
+                from afterword.pipeline.jobs.saving import Saver
+
+                saver = Saver(workspace, project, background=True)
+                saved = saver.save(
+                    [entry.block for entry in entries], judge, "promoted the staged backlog"
+                )
+                count.update(item.outcome for item in saved.items)
+                failures += [item.reason for item in saved.items if item.outcome == "failed"]
+                batches += filter(None, [saved.batch])
+        except (AfterwordError, OSError) as error:  # The other projects go on.
+            failures.append(str(error))
+    failures = list(dict.fromkeys(failures))
+    workspace.db.set_mark(PROMOTION_ERRORS, json.dumps(failures) if failures else None)
+    return Promoted(
+        written=count["written"],
+        duplicates=count["duplicate"],
+        held=count["held"],
+        blocked=count["blocked"],
+        dropped=count["dropped"] + count["outdated"],
+        waiting=count["waiting"],
+        failures=failures,
+        batches=batches,
+    )

@@ -1,0 +1,55 @@
+"""Keep a person's text as text wherever it is put into Markdown."""
+
+import json
+import re
+
+from afterword.pipeline.words import one_line
+
+# What would open a heading, rule, fence, table row, entry or field at the start of a line.
+_STRUCTURE = re.compile(
+    r"(?i)^(\s*)(#{1,6}(?:\s|$)|[-=*_]{3,}\s*$|```|~~~|\||>"
+    r"|[-*]?\s*[\[*(]*\d{4}-\d\d-\d\d|Recall cues:|Superseded by:)"
+)
+_HTML = re.compile(r"(`[^`\n]*`)|(?<!\\)<(?=[A-Za-z/!?])")
+_ESCAPE = re.compile(r"(`[^`\n]*`)|\\([!-/:-@\[-`{-~])")
+
+
+def _without_html(text: str) -> str:
+    # Readers look for comments without regard to code spans, so those are escaped everywhere.
+    return _HTML.sub(lambda match: match[1] or r"\<", text).replace("`<!--", r"`\<!--")
+
+
+def inline(text: str) -> str:
+    """For a heading, a list item or the rest of a line."""
+    return _without_html(one_line(text))
+
+
+def label(text: str) -> str:
+    """For a link's text, or between bold markers."""
+    return re.sub(r"(`[^`]*`)|([\[\]*])", lambda m: m[1] or "\\" + m[2], inline(text))
+
+
+def cell(text: str) -> str:
+    return inline(text).replace("|", r"\|")
+
+
+def paragraph(text: str) -> list[str]:
+    """For a body, which keeps its line breaks."""
+    lines = _without_html(text.strip()).split("\n")
+    return [_STRUCTURE.sub(_defuse, line.rstrip()) for line in lines]
+
+
+def _defuse(match: re.Match[str]) -> str:
+    # A backslash escapes punctuation only, so it goes before the first of that.
+    return match[1] + re.sub(r"[^\w\s]|_", r"\\\g<0>", match[2], count=1)
+
+
+def unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda match: match[1] or match[2], text) if "\\" in text else text
+
+
+def comment(name: str, values: dict[str, object]) -> str:
+    """A one-line HTML comment that no value can close, and that can stand in a table's cell."""
+    payload = json.dumps(values, ensure_ascii=False).replace("--", "-\\u002d")
+    payload = payload.replace("|", "\\u007c").replace("`", "\\u0060")
+    return f"<!-- {name} {payload} -->"

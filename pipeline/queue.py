@@ -1,0 +1,269 @@
+"""The durable queue: each transcript's cursor, and each session's redacted turns until graded."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from afterword.pipeline.blocks import Block
+from afterword.pipeline.database import Database
+from afterword.pipeline.digests import digest
+from afterword.pipeline.projects import Project
+from afterword.pipeline.transcripts import reading
+from afterword.pipeline.transcripts.reading import Transcript
+from afterword.pipeline.transcripts.turns import Cursor, Injected, Turn
+
+_FIRST_BACKOFF = 300
+_LONGEST_BACKOFF = 24 * 3600
+_ROUND_CHARACTERS = 300_000
+_EARLIER_CHARACTERS = 3000
+_MOST_INJECTED = 20
+_CONTEXT_DAYS = 30
+_BACKOFF = f"attempts = attempts + 1, retry_at = ? + min({_FIRST_BACKOFF} << min(attempts, 20), {_LONGEST_BACKOFF})"
+
+
+class Known(NamedTuple):
+    """A transcript as it was last read."""
+
+    stamp: str
+    session: str | None
+    error: str | None
+    retry_at: float
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    path: str
+    project: Project
+    active_at: float
+    queued_at: float
+    error: str | None
+    retry_at: float
+
+
+@dataclass(frozen=True)
+class Round:
+    """Turns that are graded together. It stays the same until finished, however the file grows."""
+
+    turns: list[Turn]
+    earlier: list[Turn]
+    injected: list[str]
+
+
+class Queue:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def known(self) -> dict[str, Known]:
+        rows = self._db.run("SELECT key, stamp, session, error, retry_at FROM transcripts")
+        return {row[0]: Known(*row[1:]) for row in rows}
+
+    def take_in(
+        self, transcript: Transcript, project_of: Callable[[Cursor], Project | None], again: bool
+    ) -> Cursor:
+        """Queue the transcript's new turns, unless it has no project. Raises `TranscriptError`."""
+        saved = self._db.value("SELECT cursor FROM transcripts WHERE key = ?", transcript.key)
+        cursor = reading.resume(
+            transcript, Cursor(**json.loads(saved)) if saved and not again else None
+        )
+        fallback = datetime.fromtimestamp(transcript.changed_at, UTC)
+        present: set[str] = set()
+        new: set[str] = set()
+        project = None
+        with self._db.transaction():
+            for number, event in enumerate(reading.read(transcript, cursor)):
+                session = cursor.session_id = cursor.session_id or digest(transcript.key)
+                if number == 0:
+                    if not (project := project_of(cursor)):
+                        self.skip(transcript)
+                        return cursor
+                    if again:
+                        self.discard(session)
+                if isinstance(event, Injected):
+                    self._keep_injected(session, event.text)
+                    continue
+                present.add(mark := reading.fingerprint(event))
+                if mark in new or self._is_unseen(session, mark):
+                    new.add(mark)
+                    stored = _dumped(replace(event, at=event.at or fallback))
+                    self._db.run("INSERT INTO turns VALUES (NULL, ?, ?, ?)", session, mark, stored)
+            if project:
+                self._note_session(cursor.session_id, transcript, project, bool(new))
+            if saved and not cursor.offset:
+                self._drop_rewound(cursor.session_id, present)
+            values = transcript.key, transcript.stamp, cursor.session_id, json.dumps(asdict(cursor))
+            self._db.run(
+                "INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, NULL, 0, 0)", *values
+            )
+        return cursor
+
+    def skip(self, transcript: Transcript) -> None:
+        values = transcript.key, transcript.stamp
+        self._db.run("INSERT OR REPLACE INTO transcripts (key, stamp) VALUES (?, ?)", *values)
+
+    def reconsider_skipped(self) -> None:
+        self._db.run("DELETE FROM transcripts WHERE cursor IS NULL AND error IS NULL")
+
+    def fail_reading(self, transcript: Transcript, error: str) -> None:
+        with self._db.transaction():
+            self._db.run(
+                "INSERT OR IGNORE INTO transcripts (key, stamp) VALUES (?, '')", transcript.key
+            )
+            update = f"UPDATE transcripts SET stamp = ?, error = ?, {_BACKOFF} WHERE key = ?"
+            self._db.run(update, transcript.stamp, error, time.time(), transcript.key)
+
+    def unreadable(self) -> list[tuple[str, str, float]]:
+        """Each transcript that failed and is still there: its key, the error, and when it is retried."""
+        rows = self._db.rows("SELECT key, error, retry_at FROM transcripts WHERE error IS NOT NULL")
+        return [
+            (key, error, at)
+            for key, error, at in rows
+            if Path(key).exists() or Path(key.rpartition("#")[0]).is_file()
+        ]
+
+    def waiting(self) -> list[Session]:
+        """Newest first."""
+        rows = self._db.rows(
+            "SELECT * FROM sessions WHERE queued_at IS NOT NULL ORDER BY active_at DESC"
+        )
+        return [
+            Session(
+                *(row["id"], row["path"], Project(row["project"], Path(row["root"]))),
+                *(row["active_at"], row["queued_at"], row["error"], row["retry_at"]),
+            )
+            for row in rows
+        ]
+
+    def next_round(self, session: str) -> Round | None:
+        (row,) = self._db.rows("SELECT round_end, earlier FROM sessions WHERE id = ?", session)
+        turns: list[Turn] = []
+        size = end = 0
+        pending = self._db.run(
+            "SELECT seq, turn FROM turns WHERE session = ? ORDER BY seq", session
+        )
+        for seq, stored in pending:
+            turn = _loaded(stored)
+            is_full = size > _ROUND_CHARACTERS * (1 if turn.role == "user" else 2)
+            if seq > row["round_end"] if row["round_end"] else is_full:
+                break
+            turns.append(turn)
+            size, end = size + len(turn.text), seq
+        pending.close()
+        if not turns:
+            self._db.run(
+                "UPDATE sessions SET queued_at = NULL, round_end = NULL WHERE id = ?", session
+            )
+            return None
+        self._db.run("UPDATE sessions SET round_end = ? WHERE id = ?", end, session)
+        injected = self._db.rows("SELECT text FROM injected WHERE session = ?", session)
+        earlier = [_loaded(stored) for stored in json.loads(row["earlier"])]
+        return Round(turns, earlier, [text for (text,) in injected])
+
+    def graded_chunk(self, session: str, chunk: str) -> list[Block] | None:
+        query = "SELECT blocks FROM graded_chunks WHERE session = ? AND digest = ?"
+        stored = self._db.value(query, session, chunk)
+        return None if stored is None else [Block.model_validate(b) for b in json.loads(stored)]
+
+    def keep_chunk(self, session: str, chunk: str, blocks: Sequence[Block]) -> None:
+        """Keep a paid reply, so that a crash or a cap later in the round does not repeat it."""
+        stored = json.dumps([block.model_dump(mode="json") for block in blocks])
+        self._db.run(
+            "INSERT OR REPLACE INTO graded_chunks VALUES (?, ?, ?)", session, chunk, stored
+        )
+
+    def finish_round(self, session: str, finished: Round) -> None:
+        """Call in the transaction that stages the round's blocks."""
+        last = finished.turns[-1]
+        earlier = [_dumped(replace(last, text=last.text[-_EARLIER_CHARACTERS:], spans_lines=False))]
+        end = "SELECT round_end FROM sessions WHERE id = ?1"
+        self._db.run(f"DELETE FROM turns WHERE session = ?1 AND seq <= ({end})", session)
+        self._db.run("DELETE FROM graded_chunks WHERE session = ?", session)
+        self._db.run(
+            "UPDATE sessions SET round_end = NULL, earlier = ?, error = NULL, attempts = 0, "
+            "retry_at = 0 WHERE id = ?",
+            *(json.dumps(earlier if last.role == "assistant" else []), session),
+        )
+
+    def fail(self, session: str, error: str) -> None:
+        self._db.run(
+            f"UPDATE sessions SET error = ?, {_BACKOFF} WHERE id = ?", error, time.time(), session
+        )
+
+    def discard(self, session: str) -> None:
+        """Forget that a session was ever read."""
+        with self._db.transaction():
+            for table in ("turns", "seen_turns", "injected", "graded_chunks"):
+                self._db.run(f"DELETE FROM {table} WHERE session = ?", session)
+            self._db.run("DELETE FROM transcripts WHERE session = ?", session)
+            self._db.run("DELETE FROM sessions WHERE id = ?", session)
+
+    def drop_context(self, sessions: Sequence[str] = ()) -> None:
+        """Delete the text kept for resuming these finished sessions, and those long idle."""
+        marks = ", ".join("?" * len(sessions))
+        done = f"queued_at IS NULL AND (active_at < ? OR id IN ({marks}))"
+        values = time.time() - _CONTEXT_DAYS * 86400, *sessions
+        self._db.run(
+            f"DELETE FROM injected WHERE session IN (SELECT id FROM sessions WHERE {done})", *values
+        )
+        self._db.run(
+            f"UPDATE sessions SET earlier = '[]' WHERE earlier != '[]' AND {done}", *values
+        )
+
+    def _is_unseen(self, session: str, mark: str) -> bool:
+        return (
+            self._db.run("INSERT OR IGNORE INTO seen_turns VALUES (?, ?)", session, mark).rowcount
+            > 0
+        )
+
+    def _keep_injected(self, session: str, text: str) -> None:
+        self._db.run("INSERT OR IGNORE INTO injected VALUES (?, ?, ?)", session, digest(text), text)
+        # The first are the start-up files; of the rest, the newest matter most.
+        self._db.run(
+            "DELETE FROM injected WHERE rowid IN (SELECT rowid FROM injected WHERE session = ?1 "
+            "ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM injected WHERE session = ?1) - ?2) OFFSET 5)",
+            *(session, _MOST_INJECTED),
+        )
+
+    def _note_session(
+        self, session: str, transcript: Transcript, project: Project, grew: bool
+    ) -> None:
+        self._db.run(
+            """INSERT INTO sessions (id, path, project, root, active_at, queued_at)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET path = ?2, project = ?3,
+               root = ?4, active_at = ?5, queued_at = coalesce(queued_at, ?6)""",
+            *(session, transcript.path, project.key, str(project.root), transcript.changed_at),
+            time.time() if grew else None,
+        )
+
+    def _drop_rewound(self, session: str, present: set[str]) -> None:
+        """A file that is read whole can take back turns that still wait."""
+        rows = self._db.rows(
+            "SELECT seq, fingerprint FROM turns WHERE session = ?1 "
+            "AND seq > (SELECT coalesce(round_end, 0) FROM sessions WHERE id = ?1) "
+            "AND (SELECT count(*) FROM transcripts WHERE session = ?1) = 1",
+            session,
+        )
+        for seq, mark in rows:
+            if mark not in present:
+                self._db.run("DELETE FROM turns WHERE seq = ?", seq)
+                self._db.run(
+                    "DELETE FROM seen_turns WHERE session = ? AND fingerprint = ?", session, mark
+                )
+
+
+def _dumped(turn: Turn) -> str:
+    at = turn.at.timestamp() if turn.at else None
+    return json.dumps(
+        [turn.role, turn.text, turn.line, at, turn.manner, turn.spans_lines], ensure_ascii=False
+    )
+
+
+def _loaded(stored: str) -> Turn:
+    role, text, line, at, manner, spans_lines = json.loads(stored)
+    return Turn(
+        role, text, line, datetime.fromtimestamp(at, UTC) if at else None, manner, spans_lines
+    )

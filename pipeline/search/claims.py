@@ -1,0 +1,156 @@
+"""What a statement affirms, denies and names: the differences that embeddings do not see."""
+
+import re
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from afterword.pipeline import words
+
+_CLAUSE_END = re.compile(
+    r"(?i)[,;:()—–。，；]|[.!?](?:\s|$)| - |\b(?:because|since|so|but|unless|until|while|which|and)\b"
+)
+_NEGATION = re.compile(
+    r"(?i)\b(?:not|never|no|none|nothing|nobody|neither|cannot|avoid\w*|stop(?:ped)?|\w+n['’]t"
+    r"|nicht|kein\w*|nie|nunca|jamais|pas|não|не|нет)\b(?![-_])|[不没沒别別勿無无]|ない|ません|않"
+)
+_CONTRAST = re.compile(
+    r"(?i)\b(?:instead of|rather than|without|in place of|in favou?r of|(?<=\w )over(?= [A-Za-z`])"
+    r"|drop(?:ped|ping)?|scrap(?:ped)?|abandon(?:ed)?|replac(?:ed?|es|ing)(?! by| with)"
+    r"|(?:switch\w*|mov\w+|migrat\w+)(?: \w+)? (?:away )?(?:from|off))\b"
+)
+_CONTRAST_END = re.compile(r"(?i)\b(?:for|with|to|in|as|on|by|when)\b")
+_FORBIDDEN = re.compile(r"(?i)\b(?:forbidden|prohibited|banned|disallowed|off[- ]limits)\b")
+_NUMBER_WORDS = {
+    **{
+        word: str(n)
+        for n, word in enumerate(
+            ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"], 2
+        )
+    },
+
+        "fifteen": "15",
+        "twenty": "20",
+        "thirty": "30",
+        "sixty": "60",
+        "ninety": "90",
+        "twice": "2"
+    ,
+}
+_UNITS = re.compile(
+    r"(?i)\d\s?-?(ms|millisecond|second|minute|hour|day|week|month|year|[kmgt]i?b|px|rem)s?\b"
+)
+_CALENDAR = re.compile(
+    r"(?i)\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|hourly|daily|weekly|monthly|yearly)"
+)
+_OPPOSITES = [
+    tuple({words.stem(word) for word in side.split()} for side in pair.split("/"))
+    for pair in ["enable enabled on/disable disabled off", " true/false", " before/after", " first/last", "\n    public/private", " allow accept permit/deny reject block refuse", " required mandatory must/optional", "\n    include/exclude", " minimum min least/maximum max most", " ascending/descending", " add/remove", "\n    synchronous sync synchronously/asynchronous async asynchronously", " upper uppercase/lower lowercase", "\n    increase/decrease", " above/below", " newest/oldest", " read/write", " always/sometimes", " manual/automatic", "\n    client/server", " staging/production", " local/remote", " keep kept/delete", " with/without", " left/right", "\n    inside/outside", " more/less fewer", " faster/slower", " start/end", " single/double", " tabs/spaces"]
+]
+
+
+class Claim:
+    def __init__(self, text: str) -> None:
+        self.text = words.one_line(re.sub(r"(?<=\d),(?=\d{3})", "", text))
+
+    @cached_property
+    def sequence(self) -> list[str]:
+        found = (_NUMBER_WORDS.get(word, word) for word in words.words(self.text))
+        return [words.stem(word) for word in found if word not in words.STOP_WORDS]
+
+    @cached_property
+    def stems(self) -> set[str]:
+        return set(self.sequence)
+
+    @cached_property
+    def every_stem(self) -> set[str]:
+        return {words.stem(word) for word in words.words(self.text)}
+
+    @cached_property
+    def values(self) -> set[str]:
+        """Numbers, units, days, identifiers and quoted code, where any difference matters."""
+        found = {re.sub(r"^v(?=\d)|(?<=\d)-?[a-z]+$", "", name) for name in words.names(self.text)}
+        found |= {code.lower() for code in re.findall(r"`([\w.-]+)`", self.text)}
+        found |= {_NUMBER_WORDS[word] for word in words.words(self.text) if word in _NUMBER_WORDS}
+        marked = _UNITS.findall(self.text) + _CALENDAR.findall(self.text)
+        return (
+            found
+            | {word.lower() for word in marked}
+            | set(re.findall(r"[<>]=?|\w(?:\+\+|#)", self.text))
+        )
+
+    @cached_property
+    def proper_nouns(self) -> set[str]:
+        found = re.findall(r"(?<![.!?:] )(?<!^)\b[A-Z][A-Za-z]+|\b[A-Z]\w*[A-Z]\w*", self.text)
+        return {words.stem(word.lower()) for word in found if word.lower() not in words.STOP_WORDS}
+
+    @cached_property
+    def _polarity(self) -> tuple[set[str], set[str], set[str]]:
+        affirmed: set[str] = set()
+        negated: set[str] = set()
+        passed_over: set[str] = set()
+        for clause in _CLAUSE_END.split(self.text):
+            if contrast := _CONTRAST.search(clause):
+                rejected, *rest = _CONTRAST_END.split(clause[contrast.end() :], maxsplit=1)
+                passed_over |= words.stems(rejected)
+                clause = " ".join([clause[: contrast.start()], *rest])
+            negation = _NEGATION.search(clause)
+            if _FORBIDDEN.search(clause) and not negation:
+                negated |= words.stems(_FORBIDDEN.sub("", clause))
+            elif negation:
+                affirmed |= words.stems(clause[: negation.start()])
+                is_contrast = clause.strip().lower().startswith("not ") and affirmed
+                (passed_over if is_contrast else negated).update(
+                    words.stems(clause[negation.end() :])
+                )
+            else:
+                affirmed |= words.stems(clause)
+        return affirmed, negated, passed_over - affirmed
+
+    @property
+    def affirmed(self) -> set[str]:
+        return self._polarity[0]
+
+    @property
+    def passed_over(self) -> set[str]:
+        """The alternatives that it turns down, as npm in "pnpm instead of npm"."""
+        return self._polarity[2]
+
+    @cached_property
+    def denied(self) -> set[str]:
+        return (self._polarity[1] - self.affirmed) | self.passed_over
+
+    @cached_property
+    def is_negative(self) -> bool:
+        """Whether its main clause is negated."""
+        opening = next((c for c in _CLAUSE_END.split(self.text) if len(c.split()) > 1), self.text)
+        return bool(_NEGATION.search(opening)) != bool(_FORBIDDEN.search(opening))
+
+    def denies(self, other: "Claim") -> bool:
+        """Whether the other affirms most of what this negates, or an alternative it turns down."""
+        stated = other.affirmed - other.denied
+        negated = self.denied - self.passed_over
+        return words.coverage(self.passed_over, stated) >= 0.5 or (
+            words.coverage(negated, stated) > 0.5 and not other.is_negative
+        )
+
+    def opposes(self, other: "Claim") -> bool:
+        """Whether the two use opposite words, such as "enabled" and "disabled"."""
+        mine, theirs = self.every_stem - other.every_stem, other.every_stem - self.every_stem
+        prefixed = any(
+            prefix + word in more
+            for fewer, more in ((mine, theirs), (theirs, mine))
+            for word in fewer
+            for prefix in ("un", "in", "dis", "non", "im")
+        )
+        return prefixed or any(
+            (mine & a and theirs & b) or (mine & b and theirs & a) for a, b in _OPPOSITES
+        )
+
+    def substitutions(self, other: "Claim") -> list[tuple[int, list[str], list[str]]]:
+        """Where the two differ once aligned: the position, this one's words and the other's."""
+        aligned = SequenceMatcher(None, self.sequence, other.sequence, autojunk=False)
+        return [
+            (start, self.sequence[start:stop], other.sequence[other_start:other_stop])
+            for kind, start, stop, other_start, other_stop in aligned.get_opcodes()
+            if kind != "equal"
+        ]

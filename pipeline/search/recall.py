@@ -1,0 +1,214 @@
+"""Answer a question from the index, by meaning and by keyword together."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+
+from afterword.pipeline import words
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.decoding import parse_time
+from afterword.pipeline.search.index import Index
+from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.search.reranker import rerank
+from afterword.pipeline.search.rows import Row
+from afterword.pipeline.search.table import one_of, quoted
+from afterword.pipeline.search.terms import query_terms
+
+_CANDIDATES = 60
+_RERANKED = 30
+_KEYWORD_WEIGHT = 0.25
+_RELEVANT = 0.36
+"""Similarity plus a share for the query's words that occur, below which a result is a guess."""
+_SNIPPET = 320
+
+
+class Result(Value):
+    id: str
+    kind: str
+    type: str
+    title: str
+    snippet: str
+    highlights: list[tuple[int, int]]
+    """Where the query's words stand in the snippet."""
+    source: str
+    project: str | None
+    recorded: datetime
+    score: float
+    labels: list[str]
+    """Any of `superseded`, `expired`, `disputed` and `sensitive`."""
+    superseded_by: str | None
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    limit: int = 5
+    kind: str | None = None
+    since: date | None = None
+    until: date | None = None
+    deep: bool = False
+    hidden: Collection[str] = field(default_factory=set)
+    disputed: Collection[str] = field(default_factory=set)
+
+
+def answer(
+    index: Index, question: Question, shelves: dict[int, Shelf], within: str | None
+) -> list[Result]:
+    """For `Index.search` to call."""
+    if not index.table.exists:
+        return []
+    rows = _ranked(index, question, _filter(question, within))
+    if question.deep and rows:
+        rows = _reranked(question.text, rows[: max(_RERANKED, question.limit)])
+    rows = _successors_first(index, rows[: question.limit], question, within)
+    return [_result(row, shelves[row["shelf"]], question) for row in rows[: question.limit]]
+
+
+def _filter(question: Question, within: str | None) -> str | None:
+    conditions = [within] if within else []
+    if question.kind:
+        conditions.append(f"(kind = {quoted(question.kind)} OR `type` = {quoted(question.kind)})")
+    if question.since:
+        conditions.append(f"recorded >= '{question.since}'")
+    if question.until and question.until < date.max:
+        conditions.append(f"recorded < '{question.until + timedelta(1)}'")
+    return " AND ".join(conditions) or None
+
+
+def _ranked(index: Index, question: Question, condition: str | None) -> list[Row]:
+    """The relevant records, best first, each as its best row with a `score`."""
+    terms, count = query_terms(question.text), max(_CANDIDATES, 3 * question.limit)
+    rows = index.table.matching(terms, condition, count) if terms else []
+    best_keywords = max((row["_score"] for row in rows), default=0.0) or 1.0
+    # A question with no word that the embedder knows would be near every other such text.
+    vector = None
+    if index.embedder and terms and index.embedder.can_read(question.text):
+        vector = index.embedder.embed([question.text], as_query=True)[0]
+        rows += index.table.nearest(vector, condition, count)
+    asked = words.stems(question.text) or set(terms)
+    best: dict[tuple[int, str], Row] = {}
+    for row in rows:
+        similarity = float(row["vector"] @ vector) if vector is not None else None
+        keywords = row.get("_score", 0.0) / best_keywords
+        exact = _has_exactly(row, question.text)
+        row["score"] = (similarity or 0.0) + _KEYWORD_WEIGHT * keywords + 0.3 * exact
+        key = row["shelf"], row["id"]
+        if key in best and best[key]["score"] >= row["score"]:
+            continue
+        if (exact or _is_relevant(row, asked, similarity)) and _may_surface(row, asked, question):
+            best[key] = row
+    return sorted(best.values(), key=lambda row: (-row["score"], row["id"]))
+
+
+def _has_exactly(row: Row, query: str) -> bool:
+    """Whether the row has all the query's identifiers, or the whole of an unspaced query."""
+    wanted = {
+        name.strip("-./~") for name in words.names(query) if len(name) > 3 and not _is_year(name)
+    }
+    if words.UNSPACED.fullmatch(query.strip()):
+        wanted = {query.strip()}
+    text = f"{row['title']} {row['text']} {row['cues']}".lower()
+    return bool(wanted) and all(name in text for name in wanted)
+
+
+def _is_year(name: str) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d", name))
+
+
+def _is_relevant(row: Row, asked: set[str], similarity: float | None) -> bool:
+    covered = words.coverage(asked, {words.stem(term) for term in row["terms"].split()})
+    if similarity is None:
+        return covered >= 0.25
+    return covered == 1 or similarity + 0.3 * covered >= _RELEVANT
+
+
+def _may_surface(row: Row, asked: set[str], question: Question) -> bool:
+    """A sensitive record surfaces only when its own topic is asked for (S24)."""
+    if row["id"] in question.hidden:
+        return False
+    topic = words.stems(f"{row['file']} {row['title']} {row['cues']}") - {"md"}
+    named = asked & topic and words.coverage(asked, topic | words.stems(row["text"])) >= 0.5
+    return not row["sensitive"] or bool(named)
+
+
+def _reranked(query: str, rows: list[Row]) -> list[Row]:
+    texts = [
+        row["text"]
+        if row["text"].startswith(row["title"].rstrip("…"))
+        else f"{row['title']}. {row['text']}"
+        for row in rows
+    ]
+    for row, relevance in zip(rows, rerank(query, texts), strict=True):
+        row["score"] += 0.1 * relevance
+    return sorted(rows, key=lambda row: -row["score"])
+
+
+def _successors_first(
+    index: Index, rows: Sequence[Row], question: Question, within: str | None
+) -> list[Row]:
+    """Put the newest of each line of succession in the place of what it replaced (S25)."""
+    ordered: dict[tuple[int, str], Row] = {}
+    for row in rows:
+        chain = [row]
+        while (name := chain[-1]["superseded_by"]) and len(chain) < 20:
+            named = f"part = 0 AND NOT `sensitive` AND ({one_of('id', [name])} OR {one_of('name', [name])})"
+            found = index.table.where(f"{within} AND {named}" if within else named)
+            if not found or found[0]["id"] in {*question.hidden, *(link["id"] for link in chain)}:
+                break
+            known = next((other for other in rows if other["id"] == found[0]["id"]), found[0])
+            chain.append(known | {"score": max(row["score"], known.get("score", 0.0))})
+        for link in (chain[-1], row):
+            ordered.setdefault((link["shelf"], link["id"]), link)
+    return list(ordered.values())
+
+
+def _result(row: Row, shelf: Shelf, question: Question) -> Result:
+    ends = parse_time(row["valid_until"])
+    labels = {
+        "superseded": row["superseded_by"],
+        "expired": ends and ends.date() < datetime.now(UTC).date(),
+        "disputed": row["id"] in question.disputed,
+        "sensitive": row["sensitive"],
+    }
+    snippet, highlights = _snippet(row["text"], question.text)
+    return Result(
+        id=row["id"],
+        kind=row["kind"],
+        type=row["type"],
+        title=row["title"],
+        snippet=snippet,
+        highlights=highlights,
+        source=str(shelf.root / row["file"]),
+        project=shelf.project or None,
+        recorded=row["recorded"],
+        score=round(row["score"], 4),
+        labels=[label for label, applies in labels.items() if applies],
+        superseded_by=row["superseded_by"] or None,
+    )
+
+
+def _snippet(text: str, query: str) -> tuple[str, list[tuple[int, int]]]:
+    """The stretch of `text` with the most of the query's words."""
+    text = words.one_line(text)
+    starts = [start for start, _ in _matches(text, query)]
+    if len(text) > _SNIPPET and starts:
+        first = max(
+            starts, key=lambda at: sum(at <= other < at + _SNIPPET - 60 for other in starts)
+        )
+        opening = text.find(" ", max(0, min(first - 40, len(text) - _SNIPPET + 2)), first) + 1
+        text = "…" + text[opening or first :] if first > 60 else text
+    text = words.shorten(text, _SNIPPET)
+    return text, _matches(text, query)
+
+
+def _matches(text: str, query: str) -> list[tuple[int, int]]:
+    asked = words.stems(query)
+    spans = [
+        m.span()
+        for m in re.finditer(r"[^\W_]+", text)
+        if not words.UNSPACED.search(m[0]) and words.stems(m[0]) & asked
+    ]
+    for run in words.UNSPACED.findall(query):
+        spans += [found.span() for found in re.finditer(re.escape(run), text)]
+    return sorted(spans)

@@ -1,0 +1,81 @@
+"""What a store gives the index: shelves of Markdown files, and the records in each file."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from afterword.pipeline.files import is_inside
+
+_NEVER_SEARCHED = {".git", "node_modules", ".venv", "__pycache__"}
+_SUFFIXES = (".md", ".MD", ".Md", ".markdown")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One thing that recall can return."""
+
+    id: str
+    kind: str
+    type: str = ""
+    """A finer kind, such as a memory's category."""
+    path: Path
+    title: str
+    text: str
+    cues: str = ""
+    """More words to be found by: a description and recall cues."""
+    recorded: datetime | None = None
+    """None where the file gives no date."""
+    name: str = ""
+    """What other records may call it, besides its id."""
+    superseded_by: str = ""
+    valid_until: str = ""
+    sensitive: bool = False
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A folder of one store, and how to read it."""
+
+    root: Path
+    project: str
+    """The owner's key, or empty for what every project sees."""
+    parse: Callable[[Path, bytes], Sequence[Record]] = field(compare=False)
+    skipped: frozenset[str] = frozenset()
+    """Files and folders that hold no records, relative to the root."""
+    only: tuple[str, ...] | None = None
+    """The files to read, for a root that is not searched as a whole."""
+
+    def listing(self) -> list[tuple[str, int, int]]:
+        """Each file's relative path, size, and time of last change of any kind."""
+        found: list[tuple[str, int, int]] = []
+        if self.only is not None:
+            named = [(name, self.root / name) for name in self.only]
+            statuses = [(name, path.stat()) for name, path in named if path.is_file()]
+            return [(name, status.st_size, status.st_ctime_ns) for name, status in statuses]
+        folders = [""]
+        while folders:
+            prefix = folders.pop()
+            try:
+                entries = os.scandir(os.path.join(self.root, prefix))
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            with entries:
+                for entry in entries:
+                    name = prefix + entry.name
+                    if name in self.skipped:
+                        continue
+                    if not name.endswith(_SUFFIXES):
+                        if entry.name not in _NEVER_SEARCHED and entry.is_dir(
+                            follow_symlinks=False
+                        ):
+                            folders.append(name + "/")
+                    elif not entry.is_symlink() or is_inside(Path(entry), self.root):
+                        try:
+                            status = entry.stat()
+                        except OSError:
+                            continue  # Deleted since the folder was listed.
+                        changed = status.st_mtime_ns ^ (status.st_ctime_ns >> 1)
+                        found.append((name, status.st_size, changed))
+        return found

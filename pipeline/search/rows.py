@@ -1,0 +1,72 @@
+"""Cut records into the index's rows, each short enough for the embedder to read whole."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from afterword.pipeline.decoding import timestamp, well_formed
+from afterword.pipeline.digests import digest
+from afterword.pipeline.search.records import Record
+from afterword.pipeline.search.terms import record_terms
+from afterword.pipeline.secrets import redact
+
+Row = dict[str, Any]
+
+_SECTION_BYTES = 720
+"""Dense technical text runs to about three bytes a word piece, and the embedder reads 256."""
+_BREAKS = (r"\n(?=#{1,6} )", r"\n\s*\n", r"\n", r"(?<=[.!?。！？])", r"(?<=\s)")
+
+
+def rows_of(record: Record, shelf: int, file: str, modified: float) -> Iterator[Row]:
+    """Rows without their vectors. `embedded` is the text to embed, and `content` its digest."""
+    title, cues = (redact(well_formed(text)) for text in (record.title, record.cues))
+    for part, text in enumerate(_sections(redact(well_formed(record.text))) or [cues]):
+        titled = text if text.startswith(title.rstrip("…")) else f"{title}. {text}"
+        fresh_cues = cues if part == 0 else ""
+        yield {
+            "shelf": shelf,
+            "file": file,
+            "id": record.id,
+            "part": part,
+            "kind": record.kind,
+            "type": record.type,
+            "name": record.name,
+            "title": title,
+            "text": text,
+            "cues": fresh_cues,
+            "terms": record_terms(f"{titled} {_new_words(fresh_cues, titled)}"),
+            "recorded": timestamp(record.recorded or datetime.fromtimestamp(modified, UTC)),
+            "dated": record.recorded is not None,
+            "superseded_by": record.superseded_by,
+            "valid_until": record.valid_until,
+            "sensitive": record.sensitive,
+            "embedded": (embedded := f"{titled} {_new_phrases(fresh_cues, titled)}".strip()),
+            "content": digest(embedded),
+        }
+
+
+def _new_words(cues: str, text: str) -> str:
+    """A description usually repeats the text, and would count its words twice."""
+    present = set(re.findall(r"\w+", text.lower()))
+    return " ".join(
+        w for w in cues.split() if not present.issuperset(re.findall(r"\w+", w.lower()))
+    )
+
+
+def _new_phrases(cues: str, text: str) -> str:
+    return cues if len(_new_words(cues, text).split()) > 1 else ""
+
+
+def _sections(text: str, level: int = 0) -> list[str]:
+    if len(text.encode()) <= _SECTION_BYTES:
+        return [text.strip()] if text.strip() else []
+    if level == len(_BREAKS):
+        step = _SECTION_BYTES // 3
+        return [text[at : at + step] for at in range(0, len(text), step)]
+    sections, joiner = [""], "\n" if level < 3 else ""
+    for piece in re.split(_BREAKS[level], text):
+        if len((sections[-1] + piece).encode()) >= _SECTION_BYTES:
+            sections.append("")
+        sections[-1] += piece + joiner
+    return [part for section in sections for part in _sections(section, level + 1)]

@@ -1,0 +1,151 @@
+"""The LanceDB table: written through lancedb, and read through pylance, which imports faster."""
+
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from afterword.pipeline.search.embedder import Vectors
+from afterword.pipeline.search.rows import Row
+
+os.environ.setdefault("LANCE_LOG", "error")  # It warns about its own plans on every search.
+
+_NAME = "records"
+_TEXT_COLUMNS = (
+    *("file", "id", "kind", "type", "name", "title", "text", "cues", "terms", "recorded"),
+    *("superseded_by", "valid_until", "content"),
+)
+_MOST_FRAGMENTS = 12
+_MOST_VERSIONS = 40
+_MOST_UNINDEXED_ROWS = 200
+_APPROXIMATE_FROM_ROWS = 30_000
+
+
+def quoted(value: str) -> str:
+    """A text as an SQL literal. Every value in a filter goes through here."""
+    return "'" + value.replace("'", "''") + "'"
+
+
+def one_of(column: str, values: Iterable[str | int]) -> str:
+    listed = ", ".join(quoted(v) if isinstance(v, str) else str(v) for v in values)
+    return f"`{column}` IN ({listed})" if listed else "false"
+
+
+class Table:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._path = folder / f"{_NAME}.lance"
+
+    @property
+    def exists(self) -> bool:
+        return self._path.is_dir()
+
+    @cached_property
+    def _dataset(self) -> Any:
+        import lance
+
+        return lance.dataset(str(self._path))
+
+    def reopen(self) -> None:
+        """See what has been written since the last read."""
+        self.__dict__.pop("_dataset", None)
+
+    def count(self) -> int:
+        return int(self._dataset.count_rows()) if self.exists else 0
+
+    def sample(self, condition: str | None) -> list[str]:
+        rows = (
+            self._rows(filter=condition, columns=["text", "vector"], limit=500)
+            if self.exists
+            else []
+        )
+        return [row["text"] for row in rows]
+
+    def where(self, condition: str, columns: list[str] | None = None) -> list[Row]:
+        return self._rows(filter=condition, columns=columns)
+
+    def nearest(self, vector: Vectors, condition: str | None, limit: int) -> list[Row]:
+        search = {"column": "vector", "q": vector, "k": limit, "metric": "dot"}
+        if self.count() >= _APPROXIMATE_FROM_ROWS:
+            search |= {"nprobes": 24, "refine_factor": 2}
+        return self._rows(nearest=search, filter=condition, prefilter=True)
+
+    def matching(self, terms: Sequence[str], condition: str | None, limit: int) -> list[Row]:
+        """Rows by BM25, which each gives as `_score`."""
+        from lance.query import MatchQuery
+
+        query = MatchQuery(" ".join(terms), "terms")
+        return self._rows(full_text_query=query, filter=condition, prefilter=True, limit=limit)
+
+    def _rows(self, **scan: Any) -> list[Row]:
+        found = self._dataset.to_table(**scan)
+        # Through Python lists, the vectors would take longer than the search.
+        column = found["vector"].combine_chunks()
+        vectors = (
+            np.from_dlpack(column.flatten()).reshape(-1, column.type.list_size)
+            if len(found)
+            else []
+        )
+        rows: list[Row] = found.drop_columns("vector").to_pylist()
+        return [row | {"vector": vector} for row, vector in zip(rows, vectors, strict=True)]
+
+    def replace(self, condition: str | None, rows: Sequence[Row], vectors: Vectors) -> None:
+        """Delete the rows that meet `condition`, and add these."""
+        import pyarrow as pa
+
+        self.reopen()
+        if condition and self.exists:
+            self._writable().delete(condition)
+        if not rows:
+            return
+        schema = pa.schema(
+            [(name, pa.string()) for name in _TEXT_COLUMNS]
+            + [("shelf", pa.int32()), ("part", pa.int32())]
+            + [("dated", pa.bool_()), ("sensitive", pa.bool_())]
+        )
+        column = pa.FixedSizeListArray.from_arrays(vectors.reshape(-1), vectors.shape[1])
+        data = pa.Table.from_pylist(list(rows), schema).append_column("vector", column)
+        if self.exists:
+            self._writable().add(data)
+            return
+        from lancedb.index import FTS
+
+        table = self._connection().create_table(_NAME, data)
+        # The terms are split already. Stemming is left to the index.
+        keywords = FTS(base_tokenizer="whitespace", max_token_length=256, remove_stop_words=False)
+        table.create_index("terms", config=keywords)
+
+    def tidy(self) -> None:
+        """Merge small files and index new rows, when due (K20)."""
+        if not self.exists:
+            return
+        table = self._writable()
+        indexed = {index.columns[0]: index.name for index in table.list_indices()}
+        if "vector" not in indexed and table.count_rows() >= _APPROXIMATE_FROM_ROWS:
+            from lancedb.index import IvfSq
+
+            table.create_index("vector", config=IvfSq(distance_type="dot", num_partitions=128))
+        due = (
+            len(os.listdir(self._path / "data")) > _MOST_FRAGMENTS
+            or len(os.listdir(self._path / "_versions")) > _MOST_VERSIONS
+            or table.index_stats(indexed["terms"]).num_unindexed_rows > _MOST_UNINDEXED_ROWS
+        )
+        if due:
+            with warnings.catch_warnings():
+                # It warns of other writers, which the index's lock keeps out.
+                warnings.simplefilter("ignore", UserWarning)
+                table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
+        self.reopen()
+
+    def _connection(self) -> Any:
+        import lancedb
+
+        return lancedb.connect(self._folder)
+
+    def _writable(self) -> Any:
+        return self._connection().open_table(_NAME)

@@ -1,0 +1,95 @@
+"""Keep `MEMORY.md`: one line for each memory file, within what an agent will load (S18, K21)."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from afterword.pipeline.markdown import escaping, sections
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.memories.parsing import INDEX_LINE
+from afterword.pipeline.words import shorten
+
+MOST_LINES = 200
+"""Claude Code loads no more of the page than this."""
+LONGEST_DESCRIPTION = 110
+
+_OVERFLOW = re.compile(r"<!-- afterword: (\d+) left out -->")
+
+
+def listed(page: Document) -> dict[int, Path]:
+    """The files that the page links to, by line."""
+    links = ((at, INDEX_LINE.match(line)) for at, line in enumerate(page.lines))
+    return {
+        at: Path(os.path.normpath(page.path.parent / unquote(link["target"])))
+        for at, link in links
+        if link and link["target"].lower().endswith(".md")
+    }
+
+
+def add_line(page: Document, file: Path, title: str, description: str, section: str) -> None:
+    """List `file` once, in the page's own manner."""
+    if file in listed(page).values():
+        return
+    links = [link for line in page.lines if (link := INDEX_LINE.match(line))]
+    by_file_name = links and all(link["label"] == link["target"] for link in links)
+    target = Path(os.path.relpath(file, page.path.parent)).as_posix()
+    label = target if by_file_name else escaping.label(title)
+    target = re.sub(r"[ ()]", lambda sign: f"%{ord(sign[0]):02X}", target)
+    line = f"- [{label}]({target}) — {escaping.inline(shorten(description, LONGEST_DESCRIPTION))}"
+    if not page.lines:
+        page.append_block(["# Memory index"])
+    if links and not any(found.level > 1 for found in sections.sections(page.lines)):
+        page.insert(max(listed(page), default=len(page.lines) - 1) + 1, [line])
+    else:
+        sections.add_to_section(page, section, [line])
+    _fit(page, keep=file)
+
+
+def remove_line(page: Document, file: Path) -> None:
+    for at in sorted((at for at, path in listed(page).items() if path == file), reverse=True):
+        page.replace(at, at + 1, [])
+
+
+def remove_repeats(page: Document) -> None:
+    """A merge of two homes can list a file twice."""
+    first = {path: at for at, path in reversed(listed(page).items())}
+    for at, path in reversed(listed(page).items()):
+        if at != first[path] and page.lines[at] == page.lines[first[path]]:
+            page.replace(at, at + 1, [])
+
+
+def is_full(page: Document) -> bool:
+    return len(page.lines) >= MOST_LINES - 3 or any(map(_OVERFLOW.search, page.lines))
+
+
+def _fit(page: Document, keep: Path) -> None:
+    """Drop our oldest lines, never the person's own, and say how many are not shown."""
+    if len(page.lines) <= MOST_LINES:
+        return
+    notices = [at for at, line in enumerate(page.lines) if _OVERFLOW.search(line)]
+    left_out = int(_OVERFLOW.findall(page.lines[notices[0]])[0]) if notices else 0
+    surplus = len(page.lines) - MOST_LINES + (0 if notices else 2)
+    dropped = []
+    for at, path in listed(page).items():
+        if len(dropped) < surplus and path != keep and _is_ours(path):
+            dropped.append(at)
+    if not dropped:
+        return
+    left_out += len(dropped)
+    notice = (
+        f"{left_out} older memories are left out of this page; `afterword recall` finds them. "
+        f"<!-- afterword: {left_out} left out -->"
+    )
+    if notices:
+        page.replace(notices[0], notices[0] + 1, [notice])
+    for at in reversed(dropped):
+        page.replace(at, at + 1, [])
+    if not notices:
+        page.append_block([notice])
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_file() and bool(
+        re.search(rb"(?m)^id: .+\r?\n(.*\n){0,3}sources:", path.read_bytes())
+    )

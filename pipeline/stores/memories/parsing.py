@@ -1,0 +1,247 @@
+"""Read the memories in any Markdown file: a whole file, dated entries, list items or sections."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from afterword.pipeline.decoding import decode, parse_time
+from afterword.pipeline.digests import digest
+from afterword.pipeline.markdown import frontmatter, sections
+from afterword.pipeline.markdown.escaping import unescape
+from afterword.pipeline.search.records import Record
+from afterword.pipeline.words import shorten
+
+NOTE = re.compile(r" ?(?<!\\)<!-- afterword (\{.*\}) -->")
+"""The comment in which an entry or a list item carries its id and sources."""
+DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[ T]\d\d:\d\d(?::\d\d)?Z?)?"
+ENTRY_HEAD = re.compile(
+    rf"(?P<lead>(#{{1,6}} +|[-*] +)?(\*\*)?[\[(]?)(?P<date>{DATE})"
+    r"(?P<trail>[\])]?:?(\*\*)?(?: ?[—–:|-](?= ))? *)(?P<rest>.*)"
+)
+DATED_HEADING = re.compile(
+    rf"(?P<lead>#{{2,6}} +)(?P<rest>.+?)(?P<trail> *[(\[—–-] *)(?P<date>{DATE})(?P<close>[)\]]?) *$"
+)
+INDEX_LINE = re.compile(r"\s*[-*] +\[(?P<label>(?:\\.|`[^`]*`|[^\]])*)\]\(<?(?P<target>[^)>]+)>?\)")
+_TITLE_LENGTH = 80
+SUMMARY_START = "<!-- afterword: generated from the memories; edit those instead -->"
+SUMMARY_END = "<!-- afterword: end -->"
+
+_CUES = re.compile(r"(?i)\**recall cues:\**\s*(.*)")
+_SUPERSEDED = re.compile(r"(?im)(?:^| \()Superseded by: (\S+?)(?:\)|$)")
+_BOLD_TITLE = re.compile(r"\*\*(.+?)\*\* — (.*)", re.DOTALL)
+
+Shape = Literal["file", "entry", "item", "section"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory(Record):
+    shape: Shape
+    start: int
+    stop: int
+    """Its lines in the file, counted from 0."""
+    description: str = ""
+    sources: tuple[dict[str, Any], ...] = ()
+    ours: bool = False
+    """Whether afterword wrote it, and may therefore add to it unasked."""
+
+
+def title_of(text: str) -> str:
+    """For a memory that has none: its first sentence, cut short."""
+    first = re.split(r"\n|(?<=\w\w[.!?]) (?=[A-Z])|(?<=。)", text.strip(), maxsplit=1)[0]
+    return shorten(first, _TITLE_LENGTH).rstrip(".。") or shorten(text, _TITLE_LENGTH)
+
+
+def parse(path: Path, content: bytes, place: str) -> list[Memory]:
+    """`place` names the file the same way on every machine; ids are derived from it."""
+    text = decode(content)
+    if "\0" in text:
+        raise ValueError("it is binary")
+    generated = f"(?s){SUMMARY_START}.*?{SUMMARY_END}"
+    lines = re.sub(generated, lambda part: "\n" * part[0].count("\n"), text).split("\n")
+    head = frontmatter.read(lines)
+    whole = _whole_file(path, lines, head, place)
+    is_single = any(head.get(key) for key in ("id", "name", "description"))
+    has_parts = NOTE.search(text) or (not head.get("id") and (whole.sensitive or not is_single))
+    if not has_parts:
+        return [whole] if whole.text or whole.description else []
+    seen: Counter[str] = Counter()
+    memories = []
+    for part in _parts(whole, lines):
+        label = part.id or digest(place, part.title, part.recorded, length=10)
+        seen[label] += 1
+        if seen[label] > 1:  # A heading used twice, or an entry that a merge doubled.
+            label = digest(label, seen[label], length=10)
+        if part.text:
+            memories.append(replace(part, id=label))
+    return memories
+
+
+def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) -> Memory:
+    def field(*keys: str) -> str:
+        return next((head[key] for key in keys if head.get(key) and isinstance(head[key], str)), "")
+
+    body = [
+        line for line in lines[frontmatter.length(lines) :] if not INDEX_LINE.match(line) or head
+    ]
+    first = next((at for at, line in enumerate(body) if line.strip()), 0)
+    heading = unescape(body.pop(first)[2:].strip()) if body and body[first].startswith("# ") else ""
+    cues = next((found for line in body[first : first + 3] if (found := _CUES.match(line))), None)
+    if cues:
+        body.remove(cues.string)
+    name, description = field("name", "title"), field("description")
+    sources = head.get("sources")
+    return Memory(
+        id=field("id") if "sources" in head else digest(place, length=10),
+        kind="memory",
+        type=field("category")
+        or {"project": "fact"}.get(field("type").lower(), field("type").lower()),
+        path=path,
+        title=heading or name or path.stem,
+        text=unescape("\n".join(body).strip()),
+        cues=" ".join(filter(None, [description, cues[1] if cues else ""])),
+        recorded=parse_time(field("recorded", "date", "created", "updated")),
+        name=path.stem,
+        superseded_by=field("superseded_by").removesuffix(".md"),
+        valid_until=field("valid_until"),
+        sensitive=frontmatter.is_true(head.get("sensitive")),
+        shape="file",
+        start=0,
+        stop=len(lines),
+        description=description,
+        sources=_sources(sources),
+        ours="sources" in head and bool(field("id")),
+    )
+
+
+def _sources(value: object) -> tuple[dict[str, Any], ...]:
+    return tuple(v for v in value if isinstance(v, dict)) if isinstance(value, list) else ()
+
+
+def entry_spans(lines: list[str]) -> list[tuple[int, int]]:
+    """The line ranges of a file's dated entries."""
+    start = frontmatter.length(lines)
+    fenced = {at for first, stop in sections.spans(lines, "fence") for at in range(first, stop)}
+    headings = {section.start: section.level for section in sections.sections(lines)}
+    spans: list[tuple[int, int]] = []
+    opened = None
+    for at in range(start, len(lines) + 1):
+        line = lines[at] if at < len(lines) else "---"
+        if at in fenced:
+            continue
+        is_head = bool(ENTRY_HEAD.match(line) or DATED_HEADING.match(line))
+        if opened is not None:
+            if is_head and opened in headings and at not in headings:
+                continue  # A date inside an entry that has a heading.
+            outranked = headings.get(at, 9) <= headings.get(opened, 8)
+            if is_head or outranked or line.rstrip() == "---":
+                spans.append((opened, max(n for n in range(opened, at) if lines[n].strip()) + 1))
+                opened = None
+        if is_head:
+            opened = at
+    return spans
+
+
+def entry_date(line: str) -> datetime | None:
+    head = ENTRY_HEAD.match(line) or DATED_HEADING.match(line)
+    return parse_time(head["date"]) if head else None
+
+
+def _parts(whole: Memory, lines: list[str]) -> Iterator[Memory]:
+    blank = replace(whole, id="", name="", sources=(), ours=False)
+    rest = list(lines)
+    for start, stop in entry_spans(lines):
+        yield _entry(blank, lines, start, stop)
+        rest[start:stop] = [""] * (stop - start)
+    for at, line in enumerate(rest):
+        if NOTE.search(line):
+            yield _item(blank, line, at)
+        if (
+            NOTE.search(line)
+            or "<!-- afterword: " in line
+            or INDEX_LINE.match(line)
+            or line.rstrip() == "---"
+        ):
+            rest[at] = ""
+    yield from _sections(blank, lines, rest)
+
+
+def _entry(blank: Memory, lines: list[str], start: int, stop: int) -> Memory:
+    head = ENTRY_HEAD.match(lines[start]) or DATED_HEADING.match(lines[start])
+    assert head
+    first, body = head["rest"], "\n".join(lines[start + 1 : stop])
+    is_heading = head["lead"].startswith("#") and first
+    text = f"**{first}** — {body.strip() or first}" if is_heading else f"{first}\n{body}"
+    dated = replace(blank, shape="entry", start=start, stop=stop, recorded=parse_time(head["date"]))
+    return _annotated(dated, text)
+
+
+def _item(blank: Memory, line: str, at: int) -> Memory:
+    if line.lstrip().startswith("|"):
+        name, *others = sections.cells(line)
+        line = f"**{name}** — {others[-1] if others else ''}"
+    item = replace(blank, shape="item", start=at, stop=at + 1)
+    return _annotated(item, re.sub(r"^\s*[-*] +", "", line))
+
+
+def _annotated(memory: Memory, text: str) -> Memory:
+    """Fill in a memory from its text, its `Superseded by` line and its comment."""
+    notes = [_json(found) for found in NOTE.findall(text)]
+    note = notes[0] if notes else {}
+    text = NOTE.sub("", text)
+    successor = _SUPERSEDED.search(text)
+    text = _SUPERSEDED.sub("", text).strip()
+    titled = _BOLD_TITLE.match(text)
+    text = unescape(titled[2] if titled else text).strip()
+    said = parse_time(note.get("recorded"))
+    # The visible date wins once a person has changed it.
+    same_day = said and (
+        not memory.recorded or memory.shape == "item" or said.date() == memory.recorded.date()
+    )
+    return replace(
+        memory,
+        id=str(note.get("id", "")),
+        type=str(note.get("category", memory.type)),
+        title=unescape(titled[1]) if titled else title_of(text),
+        text=text,
+        cues=str(note.get("cues", "")),
+        recorded=said if same_day else memory.recorded,
+        superseded_by=successor[1] if successor else memory.superseded_by,
+        sources=tuple(source for each in notes for source in _sources(each.get("sources"))),
+        ours=bool(note.get("id")),
+    )
+
+
+def _json(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def _sections(blank: Memory, lines: list[str], rest: list[str]) -> Iterator[Memory]:
+    """What is not an entry or an item, by section. `rest` has those lines blanked."""
+    found = sections.sections(lines)
+    top = frontmatter.length(lines)
+    opening = sections.Section("", 0, top - 1, found[0].start if found else len(lines))
+    for section in [opening, *found]:
+        body = rest[section.start + 1 : section.stop]
+        filled = [line for line in body if line.strip() and not _CUES.match(line)]
+        if len(filled) == 2 and all(line.startswith("|") for line in filled):
+            continue  # A table whose rows are all items.
+        text = re.sub(r"(?s)<!--.*?-->", "", "\n".join(body))
+        successor = _SUPERSEDED.search(text)
+        title = section.title if section.level > 1 and section.title != blank.title else ""
+        yield replace(
+            blank,
+            title=f"{blank.title}: {title}" if title else blank.title,
+            text=unescape(_SUPERSEDED.sub("", text).strip()) if filled else "",
+            superseded_by=successor[1] if successor else blank.superseded_by,
+            shape="section",
+            start=max(section.start, top),
+            stop=section.stop,
+        )

@@ -1,0 +1,86 @@
+"""Edits to a stored memory: another source, a successor, or its removal."""
+
+import json
+from dataclasses import replace
+
+from afterword.pipeline.blocks import Block
+from afterword.pipeline.journal import Edit, WriteError
+from afterword.pipeline.markdown import escaping, frontmatter
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.memories import index_page
+from afterword.pipeline.stores.memories.parsing import NOTE, Memory
+from afterword.pipeline.stores.memories.store import Store
+from afterword.pipeline.stores.memories.writers import sources_of
+
+MOST_SOURCES = 20
+
+
+def add_source(store: Store, memory: Memory, block: Block) -> list[Edit]:
+    """Note that `block` said the same. A file that afterword did not write is left alone."""
+    sessions = {source.get("session", "") for source in memory.sources}
+    if not memory.ours or block.session_id in sessions or len(memory.sources) >= MOST_SOURCES:
+        return []
+    document, memory = _reopened(store, memory)
+    if memory.shape == "file":
+        for source in sources_of(block):
+            frontmatter.add_to_list(document, "sources", json.dumps(source, ensure_ascii=False))
+        return [document.edit()]
+    for at in range(memory.start, memory.stop):
+        if found := NOTE.search(line := document.lines[at]):
+            note = json.loads(found[1])
+            note["sources"] = [*note.get("sources", []), *sources_of(block)]
+            comment = found[0][: found[0].index("<")] + escaping.comment("afterword", note)
+            document.replace(at, at + 1, [line.replace(found[0], comment)])
+            break
+    return [document.edit()]
+
+
+def supersede(store: Store, memory: Memory, successor: str, pending: list[Edit]) -> list[Edit]:
+    """Add the marking of `memory` as replaced (S25) to the edits that write its successor."""
+    same_file = next((edit for edit in pending if edit.path == memory.path), None)
+    document, memory = _reopened(store, memory, same_file)
+    if memory.shape == "file":
+        frontmatter.put(document, "superseded_by", [frontmatter.line("superseded_by", successor)])
+    elif memory.shape == "item":
+        line = NOTE.sub(
+            lambda note: f" (Superseded by: {successor}){note[0]}", document.lines[memory.start]
+        )
+        document.replace(memory.start, memory.stop, [line])
+    else:
+        end = document.text_end(memory.start, memory.stop)
+        end -= bool(NOTE.search(document.lines[end - 1])) and end - 1 > memory.start
+        document.insert(end, [f"Superseded by: {successor}"])
+    edit = replace(document.edit(), before=same_file.before) if same_file else document.edit()
+    return [*(other for other in pending if other is not same_file), edit]
+
+
+def remove(store: Store, memory: Memory) -> list[Edit]:
+    document, memory = _reopened(store, memory)
+    if memory.shape == "file":
+        pages = [Document.read(path) for path in store.index_pages if path.is_file()]
+        for page in pages:
+            index_page.remove_line(page, memory.path)
+        return [Edit(memory.path, document.original, None), *(page.edit() for page in pages)]
+    start, stop = memory.start, memory.stop
+    if memory.shape == "section":
+        inner = store.parse(memory.path, document.original or b"")
+        kept = {n for m in inner if m.shape != "section" for n in range(m.start, m.stop)}
+        document.replace(
+            start, stop, [document.lines[n] for n in sorted(kept) if start <= n < stop]
+        )
+        return [document.edit()]
+    rule = document.text_end(0, start) - 1
+    is_ruled = rule >= frontmatter.length(document.lines) and document.lines[rule].rstrip() == "---"
+    if memory.shape == "entry" and is_ruled:
+        start = document.text_end(0, rule)
+    document.replace(start, stop, [])
+    return [document.edit()]
+
+
+def _reopened(store: Store, memory: Memory, after: Edit | None = None) -> tuple[Document, Memory]:
+    """The memory's file as it is now, and the memory's place in it."""
+    document = Document(memory.path, after.after) if after else Document.read(memory.path)
+    for current in store.parse(memory.path, document.original or b""):
+        if current.id == memory.id and current.text == memory.text:
+            return document, replace(current, stop=min(current.stop, len(document.lines)))
+    raise WriteError(f"{memory.path}: memory {memory.id} was edited meanwhile. Try again.")

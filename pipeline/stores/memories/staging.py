@@ -1,0 +1,136 @@
+"""Read and write the daily staging files, in which blocks wait to be promoted."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+
+from pydantic import ValidationError
+
+from afterword.pipeline.blocks import Block, block_id
+from afterword.pipeline.decoding import parse_time, timestamp, well_formed
+from afterword.pipeline.markdown import escaping
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.words import one_line
+
+_SESSION = re.compile(r"(?i)##+ +Session +(\S+)(?: +[—–-] +(.+))?")
+_FIELD = re.compile(
+    r"(?i)\**(SCOPE|TYPE|TITLE|DETAIL|SUGGESTED[_ ]PATH|ID|CUES|CONFIDENCE|EVIDENCE):\**[ \t]*(.*)"
+)
+_EVIDENCE = re.compile(r'(?:(user|assistant) )?(?:line (\d+) )?(".*")')
+
+
+@dataclass
+class Staged:
+    """One block's lines in a staging file."""
+
+    session_id: str
+    said_at: datetime
+    start: int
+    stop: int
+    fields: dict[str, list[str]] = field(default_factory=dict)
+
+    def _field(self, name: str) -> str:
+        return well_formed(escaping.unescape("\n".join(self.fields.get(name, [])))).strip()
+
+    @property
+    def id(self) -> str:
+        given = self._field("ID")
+        return (
+            given
+            if re.fullmatch(r"[\w-]{4,40}", given)
+            else block_id(self.session_id, self._field("DETAIL"))
+        )
+
+    def block(self) -> Block:
+        """Raises `ValueError`, saying what is wrong."""
+        if missing := [name for name in ("TYPE", "TITLE", "DETAIL") if not self._field(name)]:
+            raise ValueError(f"it has no {missing[0]}")
+        cues = self._field("CUES")
+        try:
+            return Block.model_validate(
+                {
+                    "id": self.id,
+                    "scope": self._field("SCOPE"),
+                    "type": self._field("TYPE").lower(),
+                    "title": one_line(self._field("TITLE")),
+                    "detail": self._field("DETAIL"),
+                    "suggested_path": self._field("SUGGESTED_PATH"),
+                    "cues": re.findall(r'"([^"]+)"', cues) or re.findall(r"[^,;\s][^,;]*", cues),
+                    "confidence": self._field("CONFIDENCE").replace(",", ".") or None,
+                    "evidence": [_evidence(line) for line in self.fields.get("EVIDENCE", [])],
+                    "session_id": self.session_id,
+                    "said_at": self.said_at,
+                }
+            )
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise ValueError(f"{str(fault['loc'][0]).upper()}: {fault['msg']}") from None
+
+
+def _evidence(line: str) -> dict[str, object]:
+    if found := _EVIDENCE.fullmatch(line.strip()):
+        try:
+            return {"speaker": found[1], "line": found[2], "quote": json.loads(found[3])}
+        except ValueError:
+            pass
+    return {"quote": line}
+
+
+def read(lines: Sequence[str], default_time: datetime) -> list[Staged]:
+    found: list[Staged] = []
+    session, said_at, last = "", default_time, ""
+    for at, line in enumerate(lines):
+        if heading := _SESSION.match(line):
+            session, said_at, last = heading[1], parse_time(heading[2]) or default_time, ""
+        elif named := _FIELD.match(line):
+            name = named[1].upper().replace(" ", "_")
+            if name == "SCOPE" or not last or (name != "EVIDENCE" and name in found[-1].fields):
+                found.append(Staged(session, said_at, at, at))
+            found[-1].fields.setdefault(name, []).append(named[2])
+            found[-1].stop, last = at + 1, name
+        elif line.rstrip() == "---":
+            last = ""
+        elif last == "DETAIL" and line.strip():
+            found[-1].fields[last].append(line.strip())
+            found[-1].stop = at + 1
+    return found
+
+
+def add(document: Document, blocks: Sequence[Block], now: datetime) -> None:
+    """Append those of the blocks that the file does not hold yet."""
+    present = {staged.id for staged in read(document.lines, now)}
+    if not document.lines:
+        document.append_block([f"# Staged on {document.path.stem}"])
+    absent = [block for block in blocks if block.id not in present]
+    for session, group in groupby(absent, lambda block: block.session_id):
+        of_session = list(group)
+        name = escaping.inline(session).replace(" ", "_") or "unknown"
+        document.append_block(["---", f"## Session {name} — {timestamp(of_session[-1].said_at)}"])
+        for block in of_session:
+            document.append_block(list(_rendered(block)))
+
+
+def _rendered(block: Block) -> Iterator[str]:
+    fields = {
+        "SCOPE": block.scope,
+        "TYPE": block.type,
+        "TITLE": block.title,
+        "DETAIL": block.detail,
+        "SUGGESTED_PATH": block.suggested_path,
+        "ID": block.id,
+        "CUES": ", ".join('"' + cue.replace('"', "'") + '"' for cue in block.cues),
+        "CONFIDENCE": "" if block.confidence is None else f"{block.confidence:.2f}",
+    }
+    yield from (
+        f"{name}: {escaping.inline(text)}"
+        for name, text in fields.items()
+        if text or name == "SCOPE"
+    )
+    for evidence in block.evidence:
+        place = f"{evidence.speaker} " if evidence.speaker else ""
+        place += f"line {evidence.line} " if evidence.line else ""
+        quote = json.dumps(evidence.quote, ensure_ascii=False).replace("<", "\\u003c")
+        yield f"EVIDENCE: {place}{quote}"

@@ -1,0 +1,77 @@
+"""One memory store: its folder, its own files, and the memories in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.config.settings import Layout
+from afterword.pipeline.files import is_inside, read_if_present
+from afterword.pipeline.journal import WriteError
+from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.stores.memories.parsing import Memory, parse
+
+DEFAULT_FOLDERS = ("decisions", "lessons", "playbooks", "contexts")
+SUMMARIES = "summaries"
+TOMBSTONES = "forgotten.md"
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+    layout: Layout
+    project: str
+    """The owner's key, or empty for the global store."""
+
+    @property
+    def staging(self) -> Path:
+        return self.configured(self.layout.staging)
+
+    @property
+    def run_log(self) -> Path:
+        return self.configured(self.layout.run_log)
+
+    @property
+    def tombstones(self) -> Path:
+        return self.configured(TOMBSTONES)
+
+    def index_page(self, scope: str = "") -> Path:
+        own = self.layout.scopes[scope].index if scope in self.layout.scopes else None
+        return self.configured(own or self.layout.index)
+
+    @property
+    def index_pages(self) -> list[Path]:
+        return list(dict.fromkeys(map(self.index_page, ["", *self.layout.scopes])))
+
+    def configured(self, name: str) -> Path:
+        """A path from the settings. Only one given in full, in the home's, may lie outside (S9)."""
+        given = Path(name).expanduser()
+        if not given.is_absolute() and not is_inside(self.root / given, self.root):
+            raise WriteError(f"{self.root / given}: leads outside the store. Use a path inside it.")
+        return self.root / given
+
+    def is_reserved(self, path: Path) -> bool:
+        """Whether `path` is the store's own bookkeeping, which no memory may be written to."""
+        own = {str(p).casefold() for p in (self.run_log, self.tombstones, *self.index_pages)}
+        folders = self.staging, self.root / SUMMARIES
+        return str(path).casefold() in own or any(is_inside(path, folder) for folder in folders)
+
+    def shown(self, path: Path) -> str:
+        return (
+            path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+        )
+
+    @property
+    def shelf(self) -> Shelf:
+        own = (self.layout.staging, self.layout.run_log, TOMBSTONES)
+        skipped = frozenset(Path(name).as_posix() for name in own)
+        return Shelf(self.root, self.project, self.parse, skipped)
+
+    def parse(self, path: Path, content: bytes) -> list[Memory]:
+        return parse(path, content, f"{self.project}/{self.shown(path)}")
+
+    def read(self, path: Path) -> list[Memory]:
+        return self.parse(path, read_if_present(path) or b"")
+
+    def initialise(self) -> None:
+        """Create the default folders, so that a first run is not held for want of them (S8)."""
+        for name in DEFAULT_FOLDERS:
+            (self.root / name).mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,80 @@
+"""Summary pages: one for each name that many memories mention. Only `maintain` writes them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from afterword.pipeline import words
+from afterword.pipeline.journal import Edit
+from afterword.pipeline.markdown import escaping
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.memories.parsing import SUMMARY_END, SUMMARY_START, Memory
+from afterword.pipeline.stores.memories.store import SUMMARIES, Store
+
+_MENTIONS_FOR_A_PAGE = 5
+_MOST_PAGES = 20
+_MOST_LINES = 100
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z0-9]{2,}\b|(?<=`)[A-Za-z][\w-]{2,}(?=`)")
+
+
+def pages_about(store: Store, text: str) -> list[Path]:
+    """The summary pages of the names that `text` mentions (S27)."""
+    said = set(words.words(text))
+    return [page for page in _pages(store) if said.issuperset(words.words(page.stem))]
+
+
+def renewed(store: Store, memories: Sequence[Memory]) -> list[Edit]:
+    """Rewrite the generated part of each page. What a person wrote around it stays."""
+    names = {page.stem: page.stem for page in _pages(store)}
+    existing = set(names)
+    names |= {words.slug(name): name for memory in memories for name in _NAME.findall(memory.text)}
+    by_word: dict[str, set[int]] = defaultdict(set)
+    for at, memory in enumerate(memories):
+        for word in words.words(f"{memory.title} {memory.text}"):
+            by_word[word].add(at)
+    mentions = {
+        stem: set.intersection(*(by_word[w] for w in words.words(stem)))
+        for stem in names
+        if words.words(stem)
+    }
+    popular = sorted(
+        (s for s in mentions if len(mentions[s]) >= _MENTIONS_FOR_A_PAGE),
+        key=lambda s: (-len(mentions[s]), s),
+    )
+    return [
+        _page(store, stem, names[stem], [memories[at] for at in sorted(mentions[stem])])
+        for stem in sorted((existing & mentions.keys()) | set(popular[:_MOST_PAGES]))
+    ]
+
+
+def without(store: Store, memory_id: str) -> list[Edit]:
+    edits = []
+    for page in map(Document.read, _pages(store)):
+        for at in reversed(
+            [at for at, line in enumerate(page.lines) if line.endswith(f"({memory_id})")]
+        ):
+            page.replace(at, at + 1, [])
+        edits.append(page.edit())
+    return edits
+
+
+def _pages(store: Store) -> list[Path]:
+    return sorted(
+        page for page in store.configured(SUMMARIES).glob("*.md") if not page.is_symlink()
+    )
+
+
+def _page(store: Store, stem: str, name: str, memories: Sequence[Memory]) -> Edit:
+    page = Document.read(store.configured(f"{SUMMARIES}/{stem}.md"))
+    lines = [
+        f"- {escaping.inline(words.shorten(m.text, 200))} ({m.id})" for m in memories[-_MOST_LINES:]
+    ]
+    if not page.lines:
+        page.append_block([f"# {escaping.inline(name)}"])
+    if SUMMARY_START in page.lines and SUMMARY_END in page.lines[page.lines.index(SUMMARY_START) :]:
+        start = page.lines.index(SUMMARY_START)
+        page.replace(start + 1, page.lines.index(SUMMARY_END, start), lines)
+    else:
+        page.append_block([SUMMARY_START, *lines, SUMMARY_END])
+    return page.edit()

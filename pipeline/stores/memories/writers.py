@@ -1,0 +1,248 @@
+"""Turn a routed block into edits: a new file, an appended entry or an update (S15 to S18)."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from itertools import count, islice
+from pathlib import Path
+
+from afterword.pipeline import words
+from afterword.pipeline.blocks import GLOBAL, Block
+from afterword.pipeline.decoding import timestamp
+from afterword.pipeline.journal import Edit, WriteError
+from afterword.pipeline.markdown import escaping, frontmatter, sections
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.memories import index_page
+from afterword.pipeline.stores.memories.appending import append_entry
+from afterword.pipeline.stores.memories.routing import Route
+
+LONG_FILE_LINES = 500
+
+_FILE_TYPES = ("project", "reference", "feedback", "user")
+_INVENTORY_HEAD = [
+    "---",
+    "name: Capabilities",
+    "description: Tools, APIs and services that are connected, and the rules for using them",
+    "type: reference",
+    "---",
+    "",
+    "# Capabilities",
+]
+
+
+@dataclass
+class Writing:
+    path: Path
+    edits: list[Edit]
+    index: Path | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def write(block: Block, route: Route) -> Writing:
+    """The edits that store `block`, checked but not yet made. Raises `WriteError`."""
+    path = unused_name(route.path) if route.action == "NEW" else route.path
+    document = Document.read(path)
+    if route.action == "NEW":
+        document.insert(0, _memory_file(block, route))
+    elif block.replaces and route.action == "UPDATE":
+        _replace_passage(document, block)
+    elif route.action == "APPEND":
+        _append(document, block, route)
+    elif block.type == "capability":
+        _put_row(document, block, route)
+    else:
+        _add_item(document, block, route)
+    writing = Writing(path, [document.edit()])
+    _check(writing.edits[0], block, route)
+    if len(document.lines) > LONG_FILE_LINES:
+        writing.notes.append(
+            f"{route.store.shown(path)} has over {LONG_FILE_LINES} lines; split it."
+        )
+    is_memory_file = document.original is None and frontmatter.length(document.lines)
+    if is_memory_file and not route.sensitive and not route.store.layout.self_indexing:
+        _list_in_index(writing, document, route)
+    return writing
+
+
+def unused_name(path: Path) -> Path:
+    """A new memory never overwrites a file (S9)."""
+    numbered = (path.with_stem(f"{path.stem}_{number}") for number in count(2))
+    return path if not path.exists() else next(p for p in numbered if not p.exists())
+
+
+def replaces_text(block: Block, route: Route) -> bool:
+    if route.action != "UPDATE":
+        return False
+    return bool(block.replaces) or _row_named(Document.read(route.path), block.title) is not None
+
+
+def sources_of(block: Block) -> list[dict[str, object]]:
+    """One source for each session, which keeps the front matter short."""
+    source: dict[str, object] = {"session": block.session_id} if block.session_id else {}
+    source |= {"by": block.origin, "at": timestamp(block.said_at)}
+    if block.evidence:
+        source["evidence"] = [quote.model_dump(exclude_none=True) for quote in block.evidence]
+    return [source]
+
+
+def derive_cues(block: Block) -> list[str]:
+    """Two or three phrasings for a block that came without any."""
+    detail = [
+        w for w in re.findall(r"[^\s,;`\"()]+", block.detail.lower()) if w not in words.STOP_WORDS
+    ]
+    detail = [word.strip(".:!?") for word in detail]
+    phrasings = [block.title.lower().rstrip(".…"), " ".join(detail[:4]), " ".join(detail[4:][-4:])]
+    return [words.shorten(cue, 80) for cue in dict.fromkeys(phrasings) if cue]
+
+
+def _note(block: Block) -> str:
+    values: dict[str, object] = {"id": block.id, "category": block.type}
+    values |= {"recorded": timestamp(block.said_at), "sources": sources_of(block)}
+    return escaping.comment("afterword", values)
+
+
+def _own_title(block: Block) -> str:
+    """The title, unless it is only the detail's opening words."""
+    opening = block.title.rstrip(".…").casefold()
+    return "" if words.one_line(block.detail).casefold().startswith(opening) else block.title
+
+
+def _memory_file(block: Block, route: Route) -> list[str]:
+    prefix = route.path.name.partition("_")[0]
+    default = "reference" if block.type == "reference" else "project"
+    file_type = prefix if prefix in _FILE_TYPES else default
+    cues = block.cues or (derive_cues(block) if block.origin != "agent" else [])
+    if not cues and file_type in ("project", "reference"):
+        raise WriteError("a project or reference memory needs recall cues. Add `cues` to it.")
+    quoted = ", ".join('"' + escaping.inline(cue).replace('"', "'") + '"' for cue in cues)
+    nested = _nests_metadata(route.path.parent)
+    return [
+        "---",
+        frontmatter.line("name", words.one_line(block.title)),
+        frontmatter.line("description", words.shorten(block.detail, 160)),
+        *(["metadata:", f"  type: {file_type}"] if nested else [f"type: {file_type}"]),
+        frontmatter.line("id", block.id),
+        *([f"category: {block.type}"] if block.type not in ("fact", "reference") else []),
+        f"recorded: {timestamp(block.said_at)}",
+        "sources:",
+        *(f"  - {json.dumps(source, ensure_ascii=False)}" for source in sources_of(block)),
+        "---",
+        "",
+        f"# {escaping.inline(block.title)}",
+        *([f"Recall cues: {quoted}"] if cues else []),
+        "",
+        *escaping.paragraph(block.detail),
+    ]
+
+
+def _nests_metadata(folder: Path) -> bool:
+    """Whether the folder's memories keep `type` under `metadata:`, as newer agents write it."""
+    heads = [
+        path.read_bytes()[:1000] for path in islice(folder.glob("*_*.md"), 12) if path.is_file()
+    ]
+    return 2 * sum(b"\nmetadata:" in head for head in heads) > len(heads)
+
+
+def _append(document: Document, block: Block, route: Route) -> None:
+    if document.original is None:
+        if route.sensitive and not route.sensitive.may_create:
+            raise WriteError(f"{document.path}: does not exist. Create it, or set `may_create`.")
+        plural = {"decision": "Decisions", "correction": "Lessons", "playbook": "Playbook"}
+        title = "" if route.sensitive else plural.get(block.type, "")
+        document.append_block([f"# {title or escaping.inline(document.path.stem)}"])
+    if route.sensitive:
+        frontmatter.put(document, "sensitive", ["sensitive: true"])
+        frontmatter.put(
+            document, "surfacing", [frontmatter.line("surfacing", route.sensitive.surfacing)]
+        )
+    entry = _own_title(block), block.detail, _note(block)
+    append_entry(document, block.said_at, *entry, route.grows_at_top)
+
+
+def _replace_passage(document: Document, block: Block) -> None:
+    text, old = "\n".join(document.lines), block.replaces.replace("\r\n", "\n")
+    if (found := text.count(old)) != 1:
+        raise WriteError(
+            f"{document.path}: the text to replace occurs {found} times. Quote it exactly, once."
+        )
+    before, _, after = text.partition(old)
+    start = before.count("\n")
+    opening, closing = before.rpartition("\n")[2], after.partition("\n")[0]
+    if not opening and old.startswith("|") and not closing.strip():
+        new = (
+            block.detail if block.detail.startswith("|") else _row(block, len(sections.cells(old)))
+        )
+    elif opening.startswith("|"):
+        new = escaping.cell(block.detail)
+    else:
+        new = "\n".join(escaping.paragraph(block.detail))
+    document.replace(start, start + old.count("\n") + 1, (opening + new + closing).split("\n"))
+
+
+def _add_item(document: Document, block: Block, route: Route) -> None:
+    if document.original is None:
+        document.append_block([f"# {escaping.inline(route.scope)}"])
+    section = escaping.inline(route.section) or "Notes"
+    if len(sections.find(document.lines, section)) > 1:
+        raise WriteError(f"{document.path}: has several sections named {section}. Rename one.")
+    title = f"**{escaping.label(block.title)}** — " if _own_title(block) else ""
+    text = escaping.paragraph(words.one_line(block.detail))[0]
+    sections.add_to_section(document, section, [f"- {title}{text} {_note(block)}"])
+
+
+def _put_row(document: Document, block: Block, route: Route) -> None:
+    if document.original is None:
+        document.insert(0, _INVENTORY_HEAD)
+    tables = sections.spans(document.lines, "table_open")
+    if named := sections.find(document.lines, route.section):
+        tables = [span for span in tables if named[0].start <= span[0] < named[0].stop] or tables
+    if not tables:
+        document.append_block(["| Capability | Kind | Notes |", "|---|---|---|"])
+        tables = [(len(document.lines) - 2, len(document.lines))]
+    start, stop = tables[0]
+    if (at := _row_named(document, block.title)) is not None:
+        document.replace(at, at + 1, [_row(block, len(sections.cells(document.lines[at])))])
+    else:
+        document.insert(stop, [_row(block, len(sections.cells(document.lines[start])))])
+
+
+def _row(block: Block, columns: int) -> str:
+    kind = re.search(
+        r"(?i)\b(MCP|API|CLI|service|library|command)\b", f"{block.title} {block.detail}"
+    )
+    middle = [kind[1] if kind else "tool", *["—"] * columns][: max(0, columns - 2)]
+    cells = [escaping.cell(block.title), *middle, f"{escaping.cell(block.detail)} {_note(block)}"]
+    return f"| {' | '.join(cells)} |"
+
+
+def _row_named(document: Document, title: str) -> int | None:
+    key = escaping.cell(title).casefold()
+    rows = [at for a, b in sections.spans(document.lines, "table_open") for at in range(a + 2, b)]
+    found = [at for at in rows if sections.cells(document.lines[at])[0].casefold() == key]
+    if len(found) > 1:
+        raise WriteError(f"{document.path}: has several rows for {title}. Merge them first.")
+    return found[0] if found else None
+
+
+def _check(edit: Edit, block: Block, route: Route) -> None:
+    """The new content must parse, hold the memory once, and carry its marker (S19, S23)."""
+    memories = route.store.parse(edit.path, edit.after or b"")
+    found = [memory for memory in memories if memory.id == block.id]
+    if block.replaces and route.action == "UPDATE" and edit.after and edit.after.strip():
+        return
+    if len(found) != 1 or (route.sensitive and not found[0].sensitive):
+        raise WriteError(
+            f"{edit.path}: the memory would not read back from it. "
+            "Look for an unclosed code fence or broken front matter there."
+        )
+
+
+def _list_in_index(writing: Writing, document: Document, route: Route) -> None:
+    head = frontmatter.read(document.lines)
+    page = Document.read(route.store.index_page(route.scope))
+    section = "Global" if route.scope == GLOBAL else head["type"].capitalize()
+    index_page.add_line(page, writing.path, head["name"], head["description"], section)
+    if list(index_page.listed(page).values()).count(writing.path) != 1:
+        raise WriteError(f"{page.path}: the memory's line would not read back. Check the page.")
+    writing.edits.append(page.edit())
+    writing.index = page.path

@@ -1,0 +1,98 @@
+"""Find transcripts in the agents' own folders, and in the paths that a person names."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from afterword.config.errors import InputError
+from afterword.pipeline.files import stamp
+from afterword.pipeline.git import tracked_files
+from afterword.pipeline.transcripts import opencode
+from afterword.pipeline.transcripts.reading import Transcript, is_database
+from afterword.pipeline.transcripts.turns import TranscriptError
+
+AIDER_HISTORY = ".aider.chat.history.md"
+_LOG_SUFFIXES = (".jsonl", ".jsonl.zst")
+_ANY_SUFFIX = (*_LOG_SUFFIXES, ".json", ".md", ".db")
+# A subagent's findings reach its parent's transcript, so grading its own would pay twice.
+_SKIPPED_FOLDERS = {".git", "node_modules", ".venv", "subagents", "memory", "tool-results"}
+
+
+def claude_folder() -> Path:
+    return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def _folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().resolve()
+
+
+def in_agent_folders() -> dict[str, list[Transcript]]:
+    codex = _folder("CODEX_HOME", "~/.codex")
+    chats = (_folder("GEMINI_CLI_HOME", "~") / ".gemini" / "tmp").glob("*/chats/session-*.json*")
+    database = _folder("XDG_DATA_HOME", "~/.local/share") / "opencode" / "opencode.db"
+    return {
+        "Claude Code": list(_walk(claude_folder() / "projects", _LOG_SUFFIXES)),
+        "Codex": [
+            t
+            for name in ("sessions", "archived_sessions")
+            for t in _walk(codex / name, _LOG_SUFFIXES)
+        ],
+        "Gemini CLI": [t for path in chats for t in _file(str(path))],
+        "opencode": _database(database) if database.is_file() else [],
+    }
+
+
+def in_projects(roots: Iterable[Path]) -> Iterator[Transcript]:
+    """Aider and SpecStory write inside the project.
+
+    History that git tracks came with the clone or from a teammate, and is not the person's words.
+    """
+    for root in roots:
+        found = [
+            *_file(str(root / AIDER_HISTORY)),
+            *_walk(root / ".specstory" / "history", (".md",)),
+        ]
+        tracked = tracked_files(root, [transcript.path for transcript in found])
+        yield from (transcript for transcript in found if transcript.path not in tracked)
+
+
+def in_folder(folder: Path) -> Iterator[Transcript]:
+    """Files that may be transcripts. Reading tells which are."""
+    return _walk(folder.resolve(), _ANY_SUFFIX)
+
+
+def named(path: Path) -> list[Transcript]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Name a transcript, or a folder of them.")
+    path = path.resolve()
+    return _database(path) if os.access(path, os.R_OK) and is_database(path) else _file(str(path))
+
+
+def _walk(folder: Path | str, suffixes: tuple[str, ...]) -> Iterator[Transcript]:
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+    except OSError:
+        return
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            if entry.name not in _SKIPPED_FOLDERS:
+                yield from _walk(entry.path, suffixes)
+        elif entry.name.lower().endswith(suffixes):
+            yield from named(Path(entry)) if entry.name.endswith(".db") else _file(entry.path)
+
+
+def _file(path: str) -> list[Transcript]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return []
+    return [Transcript(path, status.st_mtime, stamp(status))]
+
+
+def _database(path: Path) -> list[Transcript]:
+    try:
+        sessions = opencode.list_sessions(path)
+    except TranscriptError:
+        return _file(str(path))  # Reading it fails with the same message, which is then recorded.
+    return [Transcript(str(path), at, str(at), session) for session, at in sessions]

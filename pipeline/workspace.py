@@ -1,0 +1,159 @@
+"""One home and one project, opened: what every job works with."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from afterword.config.errors import ConfigError, InputError
+from afterword.config.folders import home_folder
+from afterword.config.loading import load_project_file, load_settings
+from afterword.config.settings import ProjectFile
+from afterword.pipeline import projects
+from afterword.pipeline.backlog import Backlog
+from afterword.pipeline.database import Database
+from afterword.pipeline.files import replace_file
+from afterword.pipeline.journal import Journal
+from afterword.pipeline.progress import Progress, silent
+from afterword.pipeline.projects import Project
+from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.stores.memories import tombstones
+from afterword.pipeline.stores.memories.store import Store
+
+if TYPE_CHECKING:
+    from afterword.pipeline.search.index import Index
+
+log = logging.getLogger(__name__)
+
+# What lets two homes share the memory folder through git. Both only ever add lines to these.
+_GIT_FILES = {
+    ".gitattributes": b"*.md merge=union\n",
+    ".gitignore": b"staging/\n.*.draft\n",
+}
+
+
+class Workspace:
+    def __init__(self, home: Path, db: Database, folder: Path | None, progress: Progress) -> None:
+        self.home, self.db, self.progress = home, db, progress
+        self.settings = load_settings(home)
+        self.backlog = Backlog(db)
+        self.project_is_explicit = folder is not None
+        self._folder = folder
+
+    @cached_property
+    def project(self) -> Project:
+        return projects.identify(self.db, self._folder or Path.cwd())
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.db, self.home / "write.lock")
+
+    @cached_property
+    def index(self) -> "Index":
+        from afterword.pipeline.search.index import Index
+
+        return Index(self.home, self.settings.embedder, self.db, self.progress)
+
+    @property
+    def global_store(self) -> Store:
+        root = self.settings.global_store or Path("memory", "global")
+        return Store(self.home / root, self.settings.memory, "")
+
+    def store(self, project: Project, background: bool = False) -> Store:
+        """Where the project's memories are written.
+
+        A store that only the repository asks for is not written in the background.
+        """
+        local = self._project_file(project)
+        layout = self.settings.memory
+        if local.memory:
+            chosen = {name: getattr(local.memory, name) for name in local.memory.model_fields_set}
+            chosen["sensitive"] = local.memory.sensitive | layout.sensitive  # It can only add.
+            layout = layout.model_copy(update=chosen)
+        for path, options in self.settings.projects.items():
+            if options.store and projects.identify(self.db, Path(path)).key == project.key:
+                return Store(
+                    (Path(path).expanduser() / options.store).resolve(), layout, project.key
+                )
+        if local.store and not background:
+            return Store((project.root / local.store).resolve(), layout, project.key)
+        return Store(self._folder_in_home(project.key), layout, project.key)
+
+    def stores(self, project: Project) -> list[Store]:
+        """Every store that the project sees, its own first and the global one last."""
+        own = self.store(project)
+        keys = projects.all_keys(self.db, project)
+        in_home = [Store(self._folder_in_home(key), own.layout, key) for key in keys]
+        return _distinct([own, *in_home, self.global_store])
+
+    def all_stores(self) -> list[Store]:
+        stores = self.stores(self.project)
+        for project in projects.known_projects(self.db):
+            stores += self.stores(project)
+        folders = sorted((self.home / "memory" / "projects").glob("*/"))
+        return _distinct([*stores, *(Store(f, self.settings.memory, f.name) for f in folders)])
+
+    def shelves(self, everywhere: bool = False) -> list[Shelf]:
+        """What recall searches."""
+        stores = self.all_stores() if everywhere else self.stores(self.project)
+        return [store.shelf for store in stores]
+
+    def forgotten(self, everywhere: bool = False) -> set[str]:
+        """Ids that no read path may give, even if a merge has brought their text back."""
+        stores = self.all_stores() if everywhere else self.stores(self.project)
+        return {stone.id for store in stores for stone in tombstones.read(store)}
+
+    def prepare(self, store: Store) -> None:
+        """Get a store in the home ready for writing. Any other folder is left as it is."""
+        memory = self.home / "memory"
+        if store.root.is_relative_to(memory):
+            store.initialise()
+            for name, content in _GIT_FILES.items():
+                if not (memory / name).exists():
+                    replace_file(memory / name, content)
+
+    def _folder_in_home(self, key: str) -> Path:
+        return self.home / "memory" / "projects" / key
+
+    def _project_file(self, project: Project) -> ProjectFile:
+        try:
+            return load_project_file(project.root)
+        except ConfigError as error:
+            if project.key == self.project.key:
+                raise
+            log.warning("%s", error)  # One repository's mistake must not stop work on the others.
+            return ProjectFile()
+
+
+def _distinct(stores: list[Store]) -> list[Store]:
+    first: dict[Path, Store] = {}
+    for store in stores:
+        first.setdefault(store.root, store)
+    return list(first.values())
+
+
+@contextmanager
+def open_workspace(
+    project: str | Path | None, progress: Progress | None = None
+) -> Iterator[Workspace]:
+    folder = Path(project).expanduser() if project is not None else None
+    if folder and not folder.is_dir():
+        raise InputError(f"{folder}: no such folder. Give the project's folder.")
+    home = home_folder()
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (home / "state.sqlite").exists():
+            home.chmod(0o700)
+    except OSError as error:
+        raise ConfigError(
+            f"{home}: cannot be the home ({error.strerror}). Set AFTERWORD_HOME to a folder of yours."
+        ) from error
+    with closing(Database(home / "state.sqlite")) as db:
+        workspace = Workspace(home, db, folder, progress or silent)
+        try:
+            yield workspace
+        finally:
+            if "index" in vars(workspace):
+                workspace.index.close()
