@@ -49,7 +49,10 @@ def _reply_type(allowances: tuple[int, ...]) -> type[BaseModel]:
 
 @cache
 def _opening() -> tuple[Message, ...]:
-    """The same for every call, so that a server can reuse its work on it."""
+    """The same for every call, so that a server can reuse its work on it.
+
+    The example's slots have other names than real ones, or a small model copies its answers.
+    """
     example_reply = json.dumps(json.loads(read_prompt("extract.reply.json")), separators=(",", ":"))
     return (
         {"role": "system", "content": read_prompt("extract.md")},

@@ -12,7 +12,7 @@ from afterword.pipeline.words import one_line
 
 GLOBAL = "global"
 RULE_CATEGORIES: tuple[Category, ...] = ("correction", "playbook")
-_WRITTEN_FIELDS = ["scope", "title", "detail", "suggested_path", "project", "topic", "replaces", "contradicts"]
+_WRITTEN_FIELDS = """scope title detail suggested_path project topic replaces contradicts""".split()
 
 
 class Value(BaseModel):

@@ -12,7 +12,13 @@ _NAME_SHAPE = re.compile(r"\d|_|[a-z][A-Z]|^--?\w|^[.~/]|\w\w\.[A-Za-z]|/.*/")
 _SUFFIX = re.compile(r"(?<=\w{3})(ations?|ingly|ings?|edly|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
 
 STOP_WORDS = frozenset(
-    ["a", "about", "after", "again", "all", "also", "am", "an", "and", "any", "are", "as", "at", "be", "because", "been", "before", "being", "both", "but", "by", "can", "could", "did", "do", "does", "doing", "done", "each", "for", "from", "get", "got", "had", "has", "have", "he", "her", "here", "his", "how", "i", "i'd", "i'll", "i'm", "i've", "if", "in", "into", "is", "it", "it's", "its", "just", "let", "let's", "like", "may", "me", "might", "more", "much", "my", "now", "of", "ok", "okay", "on", "or", "other", "our", "please", "shall", "she", "should", "so", "some", "such", "than", "that", "that's", "the", "their", "them", "then", "there", "there's", "these", "they", "this", "those", "through", "to", "too", "us", "very", "was", "we", "we'll", "we're", "we've", "were", "what", "what's", "when", "where", "which", "while", "who", "why", "will", "with", "would", "yes", "you", "you're", "your"]
+    """a about after again all also am an and any are as at be because been before being both
+    but by can could did do does doing done each for from get got had has have he her
+    here his how i i'd i'll i'm i've if in into is it it's its just let let's like may
+    me might more much my now of ok okay on or other our please shall she should so some
+    such than that that's the their them then there there's these they this those
+    through to too us very was we we'll we're we've were what what's when where which
+    while who why will with would yes you you're your""".split()
 )
 
 

@@ -11,6 +11,8 @@ import typer
 import afterword
 from afterword.cli import grading, health, output, reviewing, saving, searching, upkeep
 
+_WARNINGS = output.Warnings()
+
 app = typer.Typer(
     name="afterword",
     rich_markup_mode=None,  # Rich help would double the start-up time.
@@ -57,7 +59,7 @@ def run_app() -> None:
     for stream in (sys.stdout, sys.stderr):  # Cron's locale may not know UTF-8.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    logging.getLogger("afterword").addHandler(output.Warnings())
+    logging.getLogger("afterword").addHandler(_WARNINGS)
     logging.getLogger("afterword").propagate = False
     try:
         app()

@@ -40,7 +40,9 @@ def _reverses(later: Block, earlier: Block, similarity: float) -> bool:
     old = Claim(earlier.detail)
     said = [later.detail, *(e.quote for e in later.evidence if e.speaker == "user")]
     for claim in map(Claim, said):
-        named = claim.proper_nouns.union(*map(words.stems, [*claim.values, *re.findall(r"\w+-[\w-]+", claim.text)]))
+        named = claim.proper_nouns.union(
+            *map(words.stems, [*claim.values, *re.findall(r"\w+-[\w-]+", claim.text)])
+        )
         rejected = claim.passed_over & named
         if similarity >= _SAME_TOPIC and rejected and rejected <= old.affirmed - old.denied:
             return not (claim.affirmed & named) <= old.stems or not claim.affirmed & named
@@ -55,9 +57,10 @@ def _retells(later: Block, earlier: Block, similarity: float) -> bool:
 
 
 def _merged(earlier: Block, later: Block) -> Block:
-    """The fuller wording, with the evidence of both."""
+    """The fuller wording of those that are one sentence, with the evidence of both."""
     kept, other = sorted(
-        (later, earlier), key=lambda b: (-len(Claim(b.detail).values), -len(b.detail))
+        (later, earlier),
+        key=lambda b: (". " in b.detail, -len(Claim(b.detail).values), -len(b.detail)),
     )
     evidence = list(dict.fromkeys([*kept.evidence, *other.evidence]))[:_MOST_QUOTES]
     return kept.model_copy(update={"evidence": evidence, "said_at": later.said_at})

@@ -105,7 +105,11 @@ CHATTER = _any_of(
     r"\W*(hi|hello|thanks|thank you|ok(ay)?|sounds good|good morning|let me|i'll|i will)\b",
     r"\W*(the )?user (said (hi|hello|thanks)|greeted|thanked)\b",
 )
-NEW_TOPIC = _any_of(r"(also|btw|by the way|separately|additionally|one more thing|unrelated)\b")
+NEW_TOPIC = _any_of(r"(also|btw|by the way|separately|additionally|one more thing|unrelated|here('s| is| are))\b")
 CONNECTED = _any_of(r"\b(connected|installed|available|set up|access to|MCP|integration)\b")
 PEOPLE = _any_of(r"\b(owns?|owner|team|leads?|responsible|maintain(s|er)|on-?call|contact|role)\b")
-HEDGE = _any_of(r"(consider|maybe|perhaps|an alternative)\b")
+NOT_A_FACT = _any_of(
+    r"^(consider|maybe|perhaps|an alternative)\b|\?$",
+    r"\bthe assistant (will|has|is going)\b|\bthe user (asks|asked|suggests|wonders)\b",
+)
+"""A suggestion, a question or an account of the conversation."""

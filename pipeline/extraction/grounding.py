@@ -18,6 +18,7 @@ _SUPPORTED_SHARE = 0.6
 _MOST_QUOTES = 3
 _LONGEST_DETAIL = 600
 _LONGEST_TITLE = 80
+_LIST_LABEL = re.compile(r"^((Option|Approach) \w:|[A-E1-9]\.|Fix:) ")
 # Words that a restatement adds without adding a fact.
 _CONNECTIVES = words.stems(
     """user assistant agent project use must not no instead rather prefer want require decide choose
@@ -59,8 +60,13 @@ def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: s
 
 
 def _without_narration(text: str) -> str:
-    sentences = re.split(r"(?<=[^\s.][^\s.][.!?]) (?=[A-Z`])", text)
-    return " ".join(s for s in sentences if not cues.NARRATION.search(s) and not s.endswith("?"))
+    """Only the sentences that state something, without the numbering of a list they came from."""
+    sentences = re.split(r"(?<=[^\s.][^\s.][.!?]) (?=[A-Z`])", _LIST_LABEL.sub("", text))
+    return " ".join(
+        sentence
+        for sentence in sentences
+        if not (cues.NARRATION.search(sentence) or cues.NOT_A_FACT.search(sentence))
+    )
 
 
 def _support(detail: str, passage: Sequence[Sentence]) -> list[Sentence]:
@@ -124,7 +130,7 @@ def _category(proposed: Category, said: str, detail: str) -> Category:
     if proposed in RULE_CATEGORIES and said:
         return proposed if cues.STANDING.search(said) or cues.CONDUCT.search(said) else "decision"
     if said:
-        return proposed
+        return "fact" if proposed == "decision" and cues.LESSON.search(detail) else proposed
     if cues.ORDER.search(detail):
         return "playbook"  # The gate holds it: the assistant may have read it on some page.
     return "fact" if proposed in (*RULE_CATEGORIES, "decision") else proposed

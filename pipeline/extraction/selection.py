@@ -12,6 +12,7 @@ Passage = list[Sentence]
 _SAID_CHARACTERS = 620
 _ASKED_CHARACTERS = 460
 _OUTCOME_CHARACTERS = 460
+_LONG_MESSAGE = 250
 _ALWAYS_SENT = 6
 """This many exchanges are sent however weak their signs. More must have strong ones."""
 _STRONG_PROMISE = 2.5
@@ -37,21 +38,46 @@ def promising(exchanges: Sequence[Exchange]) -> list[Passage]:
     for earlier, exchange in zip([None, *exchanges], exchanges, strict=False):
         if exchange not in chosen:
             continue
+        if rules := _stated_rules(exchange):
+            passages += rules
+            continue
         passage = _essentials(exchange)
         if earlier in chosen and earlier and passages and _concludes(exchange, earlier):
-            passage = [s for s in passages.pop() if s.by_user][-2:] + passage
+            topic = words.stems(exchange.words_said).union(*(s.stems for s in passage))
+            background = [s for s in passages.pop() if s.by_user and not _is_question(s)]
+            if background:
+                passage.insert(
+                    0, max(background, key=lambda s: len(s.stems & topic) + _weight_said(s))
+                )
         passages += _by_topic(passage)
     return list(filter(None, passages))
+
+
+def _stated_rules(exchange: Exchange) -> list[Passage]:
+    """The rules in a long message, each alone: beside a reply, a model retells the reply."""
+    typed = exchange.typed
+    may_quote = any(sentence.text.endswith(":") for sentence in typed)
+    if len(exchange.words_said) < _LONG_MESSAGE or may_quote or exchange.overruled:
+        return []
+    rules = [s for s in typed if cues.RULE.search(s.text) and len(s.stems) >= 6 and not _is_question(s)]
+    passages = []
+    for rule in _best({s: _weight_said(s) for s in rules}, 2 * _SAID_CHARACTERS, most=3):
+        following = typed[typed.index(rule) + 1 :][:1]
+        passages.append([rule, *(s for s in following if s not in rules and not _is_question(s))])
+    return passages
 
 
 def _concludes(exchange: Exchange, earlier: Exchange) -> bool:
     """Whether it settles what the earlier one left open, so that the two are one memory."""
     if not earlier.overruled or earlier.picked_option or earlier.answers_question:
         return False
-    chooses = exchange.picked_option or exchange.answers_question
-    settles = any(map(_is_question, earlier.typed)) if chooses else exchange.amends
     topic = words.stems(earlier.words_said) - cues.WORKFLOW
-    return settles and any(sentence.stems & topic for sentence in _essentials(exchange))
+    if exchange.picked_option or exchange.answers_question:
+        return any(map(_is_question, earlier.typed)) and any(
+            s.stems & topic for s in _essentials(exchange)
+        )
+    said = words.stems(exchange.words_said)
+    return exchange.amends and words.coverage(said, topic) >= 0.2
 
 
 def _by_topic(passage: Passage) -> list[Passage]:
@@ -146,7 +172,15 @@ def _question(exchange: Exchange) -> Passage:
     if not offered or len(said) > 10 or exchange.objects or exchange.amends:
         return []
     statements = [s for s in asked if s not in questions and not _is_chatter(s)]
-    best = max(statements, key=lambda s: len(s.stems & said) + bool(cues.REASON.search(s.text)) + bool(cues.CHOICE.search(s.text)), default=None)
+    best = max(
+        statements,
+        key=lambda s: (
+            len(s.stems & said)
+            + bool(cues.REASON.search(s.text))
+            + bool(cues.CHOICE.search(s.text))
+        ),
+        default=None,
+    )
     context = [best] if best and best.stems & said else []
     if best and context and best.text.endswith(":"):  # The reasons are in the list that follows.
         context += asked[asked.index(best) + 1 :][:2]
@@ -176,7 +210,9 @@ def _finding(exchange: Exchange) -> Passage:
         return []
     lead = max(weights, key=lambda sentence: weights[sentence])
     topic = lead.stems - cues.WORKFLOW
-    related = {s: weight + 0.5 for s, weight in weights.items() if s is lead or len(s.stems & topic) >= 3}
+    related = {
+        s: weight + 0.5 for s, weight in weights.items() if s is lead or len(s.stems & topic) >= 3
+    }
     return _best(related, _OUTCOME_CHARACTERS, most=3)
 
 

@@ -24,17 +24,15 @@ _NUMBER_WORDS = {
     **{
         word: str(n)
         for n, word in enumerate(
-            ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"], 2
+            """two three four five six seven eight nine ten eleven twelve""".split(), 2
         )
     },
-
-        "fifteen": "15",
-        "twenty": "20",
-        "thirty": "30",
-        "sixty": "60",
-        "ninety": "90",
-        "twice": "2"
-    ,
+    "fifteen": "15",
+    "twenty": "20",
+    "thirty": "30",
+    "sixty": "60",
+    "ninety": "90",
+    "twice": "2",
 }
 _UNITS = re.compile(
     r"(?i)\d\s?-?(ms|millisecond|second|minute|hour|day|week|month|year|[kmgt]i?b|px|rem)s?\b"
@@ -44,7 +42,15 @@ _CALENDAR = re.compile(
 )
 _OPPOSITES = [
     tuple({words.stem(word) for word in side.split()} for side in pair.split("/"))
-    for pair in ["enable enabled on/disable disabled off", " true/false", " before/after", " first/last", "\n    public/private", " allow accept permit/deny reject block refuse", " required mandatory must/optional", "\n    include/exclude", " minimum min least/maximum max most", " ascending/descending", " add/remove", "\n    synchronous sync synchronously/asynchronous async asynchronously", " upper uppercase/lower lowercase", "\n    increase/decrease", " above/below", " newest/oldest", " read/write", " always/sometimes", " manual/automatic", "\n    client/server", " staging/production", " local/remote", " keep kept/delete", " with/without", " left/right", "\n    inside/outside", " more/less fewer", " faster/slower", " start/end", " single/double", " tabs/spaces"]
+    for pair in """enable enabled on/disable disabled off, true/false, before/after, first/last,
+    public/private, allow accept permit/deny reject block refuse,
+    required mandatory must/optional, include/exclude,
+    minimum min least/maximum max most, ascending/descending, add/remove,
+    synchronous sync synchronously/asynchronous async asynchronously,
+    upper uppercase/lower lowercase, increase/decrease, above/below, newest/oldest,
+    read/write, always/sometimes, manual/automatic, client/server, staging/production,
+    local/remote, keep kept/delete, with/without, left/right, inside/outside,
+    more/less fewer, faster/slower, start/end, single/double, tabs/spaces""".split(",")
 ]
 
 
