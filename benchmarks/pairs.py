@@ -42,7 +42,8 @@ def main(half: str) -> None:
             count[pair["kind"], relation] += 1
             if relation != RIGHT[pair["kind"]] and half == "tune":
                 print(
-                    f"  {pair['kind']} taken as {relation} ({similarity:.2f}): {pair['stored']} | {pair['new']}"
+                    f"  {pair['kind']} taken as {relation} ({similarity:.2f}): "
+                    f"{pair['stored']} | {pair['new']}"
                 )
         print(f"{ledger.usage().calls} calls for {len(pairs)} pairs")
     for kind in RIGHT:

@@ -101,7 +101,11 @@ def _validated(
 
 def _suggestion(key: str) -> str:
     known = {name: name for name in Settings.model_fields}
-    tables = {"limits": settings.Limits, "transcripts": settings.Transcripts, "memory": Layout}
+    tables: dict[str, type[BaseModel]] = {
+        "limits": settings.Limits,
+        "transcripts": settings.Transcripts,
+        "memory": Layout,
+    }
     for table, section in tables.items():
         known |= {name: f"{table}.{name}" for name in section.model_fields}
     close = difflib.get_close_matches(key.lower(), known, n=1)

@@ -20,50 +20,60 @@ class Section(BaseModel):
 
 
 class Limits(Section):
-    calls_per_minute: int = Field(60, gt=0, description="Model calls in any 60 seconds.")
-    daily_calls: int = Field(300, ge=0, description="Model calls a day, re-asks included.")
-    daily_tokens: int = Field(1_000_000, ge=0, description="Input and output tokens a day.")
-    daily_cost: float = Field(1.0, ge=0, description="US dollars a day.")
-    run_minutes: float = Field(20, gt=0, description="`run` starts no call after this long.")
-    idle_minutes: float = Field(10, ge=0, description="A session is graded once this idle.")
-    on_battery: bool = Field(False, description="Let `run` use the embedded model on battery.")
+    calls_per_minute: int = Field(default=60, gt=0, description="Model calls in any 60 seconds.")
+    daily_calls: int = Field(default=300, ge=0, description="Model calls a day, re-asks included.")
+    daily_tokens: int = Field(default=1_000_000, ge=0, description="Input and output tokens a day.")
+    daily_cost: float = Field(default=1.0, ge=0, description="US dollars a day.")
+    run_minutes: float = Field(
+        default=20, gt=0, description="`run` starts no call after this long."
+    )
+    idle_minutes: float = Field(default=10, ge=0, description="A session is graded once this idle.")
+    on_battery: bool = Field(
+        default=False, description="Let `run` use the embedded model on battery."
+    )
 
 
 class Transcripts(Section):
-    discover: bool = Field(True, description="Look in the agents' own folders.")
+    discover: bool = Field(default=True, description="Look in the agents' own folders.")
     folders: list[UserPath] = Field(
-        [], description="More folders to search, such as repositories with Aider history."
+        default=[], description="More folders to search, such as repositories with Aider history."
     )
-    exclude: list[UserPath] = Field([], description="Never grade sessions held in these folders.")
-    since: date | None = Field(None, description="Skip transcripts last changed before this day.")
+    exclude: list[UserPath] = Field(
+        default=[], description="Never grade sessions held in these folders."
+    )
+    since: date | None = Field(
+        default=None, description="Skip transcripts last changed before this day."
+    )
 
 
 class Scope(Section):
-    keywords: list[str] = Field([], description="Whole words that put a memory in this scope.")
-    index: str | None = Field(None, description="The scope's own index page.")
+    keywords: list[str] = Field(
+        default=[], description="Whole words that put a memory in this scope."
+    )
+    index: str | None = Field(default=None, description="The scope's own index page.")
 
 
 class Target(Section):
     path: str = Field(description="File for the category; takes `{scope}`, `{project}`, `{topic}`.")
-    grows_at_top: bool = Field(False, description="Put new entries first.")
+    grows_at_top: bool = Field(default=False, description="Put new entries first.")
 
 
 class SensitiveClass(Section):
     tokens: list[str] = Field(min_length=1, description="Words that mark the class.")
     destination: str = Field(description="The file that takes its memories.")
     surfacing: str = Field(
-        "Only when its topic is asked for.", description="Clause written beside the marker."
+        default="Only when its topic is asked for.", description="Clause written beside the marker."
     )
-    may_create: bool = Field(False, description="Create the destination if it is missing.")
+    may_create: bool = Field(default=False, description="Create the destination if it is missing.")
 
 
 class Layout(Section):
     """How memory stores are arranged. Paths are relative to the store."""
 
-    index: str = Field("MEMORY.md", description="The index page.")
-    staging: str = Field("staging", description="The staging folder.")
-    run_log: str = Field("save-log.md", description="The run log.")
-    self_indexing: bool = Field(False, description="Leave the index page to another tool.")
+    index: str = Field(default="MEMORY.md", description="The index page.")
+    staging: str = Field(default="staging", description="The staging folder.")
+    run_log: str = Field(default="save-log.md", description="The run log.")
+    self_indexing: bool = Field(default=False, description="Leave the index page to another tool.")
     scopes: dict[str, Scope] = {}
     targets: dict[Category, Target] = {}
     sensitive: dict[str, SensitiveClass] = {}
@@ -71,7 +81,7 @@ class Layout(Section):
 
 class ProjectOptions(Section):
     store: UserPath | None = Field(
-        None,
+        default=None,
         description="An existing folder to use as this project's store, in the background too.",
     )
 
@@ -79,24 +89,33 @@ class ProjectOptions(Section):
 class Settings(Section):
     """What `config.toml` in the home may hold."""
 
-    model: str = Field("local", description="`local`, `none`, or any litellm model name.")
-    api_base: str | None = Field(None, description="The model's address.")
-    model_file: UserPath | None = Field(None, description="A GGUF file for `local` to run.")
+    model: str = Field(default="local", description="`local`, `none`, or any litellm model name.")
+    api_base: str | None = Field(default=None, description="The model's address.")
+    model_file: UserPath | None = Field(default=None, description="A GGUF file for `local` to run.")
     context_tokens: int | None = Field(
-        None, ge=2048, description="The model's window. Default: 4,096, or up to 16,000 if known."
+        default=None,
+        ge=2048,
+        description="The model's window. Default: 4,096, or up to 16,000 if known.",
     )
     thorough: bool | None = Field(
-        None, description="Send all prose, not only promising parts. Default: off for `local`."
+        default=None,
+        description="Send all prose, not only promising parts. Default: off for `local`.",
     )
-    input_price: float | None = Field(None, ge=0, description="Dollars a million input tokens.")
-    output_price: float | None = Field(None, ge=0, description="Dollars a million output tokens.")
+    input_price: float | None = Field(
+        default=None, ge=0, description="Dollars a million input tokens."
+    )
+    output_price: float | None = Field(
+        default=None, ge=0, description="Dollars a million output tokens."
+    )
     promotion: Annotated[Literal["auto", "review"], _any_case] = Field(
-        "auto", description="`review` holds every graded memory for `afterword review`."
+        default="auto", description="`review` holds every graded memory for `afterword review`."
     )
     embedder: str = Field(
-        DEFAULT_EMBEDDER, description="`multilingual`, or any sentence-transformers model."
+        default=DEFAULT_EMBEDDER, description="`multilingual`, or any sentence-transformers model."
     )
-    global_store: UserPath | None = Field(None, description="A folder for the global store.")
+    global_store: UserPath | None = Field(
+        default=None, description="A folder for the global store."
+    )
     limits: Limits = Field(default_factory=Limits)
     transcripts: Transcripts = Field(default_factory=Transcripts)
     memory: Layout = Field(default_factory=Layout)
@@ -106,5 +125,5 @@ class Settings(Section):
 class ProjectFile(Section):
     """What a repository's `.afterword.toml` may hold. A clone is untrusted, so it is little."""
 
-    store: str | None = Field(None, description="A memory folder inside the repository.")
+    store: str | None = Field(default=None, description="A memory folder inside the repository.")
     memory: Layout | None = None

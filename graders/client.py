@@ -57,7 +57,7 @@ class Client:
     def ask(
         self, purpose: str, messages: list[Message], reply: type[_Reply], max_tokens: int
     ) -> _Reply:
-        """Raises `ModelError` or `DeferredError`. A reply that does not validate is asked for once more."""
+        """Raises `ModelError` or `DeferredError`. An invalid reply is asked for once more."""
         import instructor
         from instructor.core import IncompleteOutputException, InstructorRetryException
 

@@ -121,7 +121,7 @@ class Extractor:
         ]
 
     def _in_halves(self, chunk: Chunk) -> list[Proposal]:
-        """Call while handling the `TooLongError`, which is raised again if nothing can be halved."""
+        """Call while handling the `TooLongError`, which is raised again for a lone sentence."""
         if len(chunk) > 1:
             half = len(chunk) // 2
             later = self.propose(chunk[half:])

@@ -65,7 +65,10 @@ class Ledger:
         """Raise `DeferredError` if a call of this size may not be made now."""
         limits, now = self._limits, self._clock()
         ((calls, spent_tokens, spent),) = self._db.rows(
-            "SELECT count(*), total(input_tokens + output_tokens), total(cost) FROM calls WHERE at >= ?",
+            (
+                "SELECT count(*), total(input_tokens + output_tokens), total(cost) FROM "
+                "calls WHERE at >= ?"
+            ),
             self._midnight(),
         )
         for reached, cap, setting in (
@@ -105,7 +108,10 @@ class Ledger:
     def settle(
         self, call: int, outcome: str, input_tokens: int, output_tokens: int, cost: float
     ) -> None:
-        query = "UPDATE calls SET outcome = ?, input_tokens = ?, output_tokens = ?, cost = ? WHERE id = ?"
+        query = (
+            "UPDATE calls SET outcome = ?, input_tokens = ?, output_tokens = ?, cost = ? "
+            "WHERE id = ?"
+        )
         self._db.run(query, outcome, input_tokens, output_tokens, cost, call)
 
     def abandon(self, call: int, outcome: str) -> None:

@@ -22,7 +22,10 @@ _ROUND_CHARACTERS = 300_000
 _EARLIER_CHARACTERS = 3000
 _MOST_INJECTED = 20
 _CONTEXT_DAYS = 30
-_BACKOFF = f"attempts = attempts + 1, retry_at = ? + min({_FIRST_BACKOFF} << min(attempts, 20), {_LONGEST_BACKOFF})"
+_BACKOFF = (
+    "attempts = attempts + 1, "
+    f"retry_at = ? + min({_FIRST_BACKOFF} << min(attempts, 20), {_LONGEST_BACKOFF})"
+)
 
 
 class Known(NamedTuple):
@@ -93,6 +96,8 @@ class Queue:
                     self._db.run("INSERT INTO turns VALUES (NULL, ?, ?, ?)", session, mark, stored)
             if project:
                 self._note_session(cursor.session_id, transcript, project, bool(new))
+            moved_on = "UPDATE sessions SET path = ?, active_at = ? WHERE id = ?"
+            self._db.run(moved_on, transcript.path, transcript.changed_at, cursor.session_id)
             if saved and not cursor.offset:
                 self._drop_rewound(cursor.session_id, present)
             values = transcript.key, transcript.stamp, cursor.session_id, json.dumps(asdict(cursor))
@@ -117,7 +122,7 @@ class Queue:
             self._db.run(update, transcript.stamp, error, time.time(), transcript.key)
 
     def unreadable(self) -> list[tuple[str, str, float]]:
-        """Each transcript that failed and is still there: its key, the error, and when it is retried."""
+        """The key, error and next attempt of each failed transcript that is still there."""
         rows = self._db.rows("SELECT key, error, retry_at FROM transcripts WHERE error IS NOT NULL")
         return [
             (key, error, at)
@@ -223,8 +228,10 @@ class Queue:
         self._db.run("INSERT OR IGNORE INTO injected VALUES (?, ?, ?)", session, digest(text), text)
         # The first are the start-up files; of the rest, the newest matter most.
         self._db.run(
-            "DELETE FROM injected WHERE rowid IN (SELECT rowid FROM injected WHERE session = ?1 "
-            "ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM injected WHERE session = ?1) - ?2) OFFSET 5)",
+            "DELETE FROM injected WHERE rowid IN (SELECT rowid FROM injected WHERE session = ?1 "(
+                "ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM injected WHERE session = "
+                "?1) - ?2) OFFSET 5)"
+            ),
             *(session, _MOST_INJECTED),
         )
 
@@ -233,8 +240,8 @@ class Queue:
     ) -> None:
         self._db.run(
             """INSERT INTO sessions (id, path, project, root, active_at, queued_at)
-               VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET path = ?2, project = ?3,
-               root = ?4, active_at = ?5, queued_at = coalesce(queued_at, ?6)""",
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET project = ?3,
+               root = ?4, queued_at = coalesce(queued_at, ?6)""",
             *(session, transcript.path, project.key, str(project.root), transcript.changed_at),
             time.time() if grew else None,
         )

@@ -92,7 +92,10 @@ _RULES: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], bool]], ...] = tu
     (re.compile(pattern), confirms)
     for pattern, confirms in (
         (
-            r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(-----END [A-Z ]*-----|\Z))",
+            (
+                r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?"
+                r"(-----END [A-Z ]*-----|\Z))"
+            ),
             _always,
         ),
         (

@@ -148,7 +148,8 @@ def open_workspace(
             home.chmod(0o700)
     except OSError as error:
         raise ConfigError(
-            f"{home}: cannot be the home ({error.strerror}). Set AFTERWORD_HOME to a folder of yours."
+            f"{home}: cannot be the home ({error.strerror}). Set AFTERWORD_HOME to a folder "
+            "of yours."
         ) from error
     with closing(Database(home / "state.sqlite")) as db:
         workspace = Workspace(home, db, folder, progress or silent)

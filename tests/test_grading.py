@@ -118,8 +118,9 @@ def test_k15_a_huge_turn_is_bounded_and_never_stored_raw(model, transcript, home
 
 
 @pytest.mark.parametrize("window", [4096, 2400])
-def test_k16_a_dense_transcript_is_covered_within_the_window(model, transcript, window):
+def test_k16_a_dense_transcript_is_covered_within_the_window(model, transcript, configure, window):
     """The smaller window is one that afterword has not been told about."""
+    configure("[limits]\ncalls_per_minute = 1000")
     planted = {
         0: "The cache is Valkey.",
         45: "Invoices are numbered by year.",

@@ -49,7 +49,8 @@ CLAUDE = {
     "answers in the text": (
         [
             tool_result(
-                'User has answered your questions: "Which queue?"="SQS (Recommended)". You can now go on.'
+                'User has answered your questions: "Which queue?"="SQS (Recommended)". You '
+                "can now go on."
             )
         ],
         ["a: Which queue?", "u: SQS"],
@@ -95,7 +96,10 @@ CLAUDE = {
         [
             record(
                 "user",
-                "Implement the following plan:\nAdd a cache.\nIf you need specific details from before exiting plan mode, read x",
+                (
+                    "Implement the following plan:\nAdd a cache.\nIf you need specific details "
+                    "from before exiting plan mode, read x"
+                ),
             )
         ],
         ["a: Add a cache."],

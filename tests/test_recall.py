@@ -18,7 +18,10 @@ NOTES = {
     "paging": "The CSV export stops at 10,000 rows; page with `after_id`.",
     "pool": "Postgres refuses connections when the pool is larger than 20.",
     "fonts": "Typst ignores fonts outside --font-path, see build/render_pdf.py.",
-    "crash": "Error E0502 came in with commit 4be19c2a7f03d5e68b1c9a2f40d7e3b5c6a8f901 in parseConfigFile.",
+    "crash": (
+        "Error E0502 came in with commit 4be19c2a7f03d5e68b1c9a2f40d7e3b5c6a8f901 in "
+        "parseConfigFile."
+    ),
     "zh": "生产环境的数据库每天凌晨备份到冷存储",
     "ja": "請求書は毎月末に自動的に作成されます",
     "ko": "배포는 금요일에 하지 않습니다",
@@ -183,7 +186,11 @@ def test_k19_a_damaged_index_is_rebuilt(notes, home, damaged):
 
 
 def test_k19_writers_together_with_one_killed_leave_every_file_whole(store):
-    script = "import sys, afterword\nfor n in range(int(sys.argv[2])): print(afterword.remember(f'Host {sys.argv[1]}{n}x logs to v{sys.argv[1]}{n}x.', category=('fact', 'decision')[n % 2]).id, flush=True)"
+    script = (
+        "import sys, afterword\nfor n in range(int(sys.argv[2])): "
+        "print(afterword.remember(f'Host {sys.argv[1]}{n}x logs to v{sys.argv[1]}{n}x.', "
+        "category=('fact', 'decision')[n % 2]).id, flush=True)"
+    )
     writers = [
         subprocess.Popen(
             [sys.executable, "-c", script, name, rounds], stdout=subprocess.PIPE, text=True

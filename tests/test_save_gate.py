@@ -10,8 +10,14 @@ from tests.support import MADE_UP_KEY, candidate, files_holding, git, repository
 
 FACT = "The Lantern export stops at 10,000 rows."
 OTHER = "Invoices are rendered by Typst."
-SCOPES = "[memory.scopes.shop]\nkeywords = ['cart']\n[memory.scopes.ops]\nkeywords = ['pager']\nindex = 'OPS.md'\n"
-HEALTH = "[memory.sensitive.health]\ntokens = ['migraine']\ndestination = 'health.md'\nsurfacing = 'Only if asked.'\n"
+SCOPES = (
+    "[memory.scopes.shop]\nkeywords = ['cart']\n[memory.scopes.ops]\nkeywords = ['pager']\n"
+    "index = 'OPS.md'\n"
+)
+HEALTH = (
+    "[memory.sensitive.health]\ntokens = ['migraine']\ndestination = 'health.md'\nsurfacing "
+    "= 'Only if asked.'\n"
+)
 
 
 def outcomes(report):
@@ -21,7 +27,8 @@ def outcomes(report):
 def stage(store, *blocks, day=None):
     """Writes (session, detail, more lines) as another grader would."""
     text = "".join(
-        f"---\n## Session {session} — 2026-05-04T16:02:00Z\n\nSCOPE: app\nTYPE: fact\nTITLE: {detail[:20]}\nDETAIL: {detail}\n{more}\n"
+        f"---\n## Session {session} — 2026-05-04T16:02:00Z\n\nSCOPE: app\nTYPE: fact\nTITLE: "
+        f"{detail[:20]}\nDETAIL: {detail}\n{more}\n"
         for session, detail, more in blocks
     )
     (store / "staging").mkdir(parents=True, exist_ok=True)
@@ -165,8 +172,10 @@ def test_s6_standing_rules_are_checked_and_only_read(project, tmp_path, name):
             parents=True
         )
     path.write_text(
-        rules
-        := "# Rules\n\n- Always run ruff before committing.\n- The dev server listens on port 3000.\n"
+        rules := (
+            "# Rules\n\n- Always run ruff before committing.\n- The dev server listens on "
+            "port 3000.\n"
+        )
     )
     report = afterword.save(
         [

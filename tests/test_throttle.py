@@ -129,7 +129,10 @@ def test_an_unpriced_metered_model_is_refused(transcript, monkeypatch, cli):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no niceness")
 def test_an_unattended_run_lowers_its_priority():
-    script = "import atexit, os; atexit.register(lambda: print(os.nice(0))); from afterword.__main__ import main; main()"
+    script = (
+        "import atexit, os; atexit.register(lambda: print(os.nice(0))); from "
+        "afterword.__main__ import main; main()"
+    )
     ran = subprocess.run(
         [sys.executable, "-c", script, "run"], capture_output=True, text=True, check=True
     )

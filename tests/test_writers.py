@@ -55,7 +55,10 @@ def test_s15_a_new_memory_has_the_layout_and_needs_cues(store):
         ),
         (
             "## 2026-02-01 — Two\n**Why:** b\n\n## 2026-01-01 — One\n**Why:** a\n",
-            f"## {TODAY} — Paging\n**Why:** {CHOICE}\n\n## 2026-02-01 — Two\n**Why:** b\n\n## 2026-01-01 — One\n**Why:** a\n",
+            (
+                f"## {TODAY} — Paging\n**Why:** {CHOICE}\n\n## 2026-02-01 — Two\n**Why:** b\n\n## "
+                "2026-01-01 — One\n**Why:** a\n"
+            ),
         ),
         (
             "### One (2026-01-01)\n\na\n\n## Footer\n",
@@ -72,7 +75,8 @@ def test_s16_an_entry_follows_the_files_shape_and_order(store, before, after):
 
 def test_s16_configured_targets_and_long_files(store, configure):
     configure(
-        "[memory.targets.decision]\npath = 'adr.md'\ngrows_at_top = true\n[memory.targets.correction]\npath = 'feedback_{topic}.md'"
+        "[memory.targets.decision]\npath = 'adr.md'\ngrows_at_top = true\n"
+        "[memory.targets.correction]\npath = 'feedback_{topic}.md'"
     )
     log = put(store / "adr.md", "---\n[2026-01-01] One.\n" + "\n" * 500)
     report = afterword.save(
@@ -183,7 +187,10 @@ def test_s27_a_summary_page_is_noted_and_never_written(store):
 AWKWARD = [
     "We damn well delve into Kafka — honestly, it's a game-changer!",
     "Kafka notes\n# not a heading\n---\n[2020-01-01] not an entry\n```\nSuperseded by: nothing",
-    'Kafka <script>alert(1)</script> <!-- afterword {"id": "x"} --> [a](b) `<T>` | **b** --> \\d+\\.\\*',
+    (
+        'Kafka <script>alert(1)</script> <!-- afterword {"id": "x"} --> [a](b) `<T>` | **b** --> '
+        "\\d+\\.\\*"
+    ),
     "name: Kafka\nsensitive: true\nRecall cues: none",
 ]
 
@@ -224,8 +231,10 @@ def test_k23_front_matter_is_read_in_either_form_and_survives_a_rewrite(store, n
     keys = "metadata:\n  type: feedback\n" if nested else "type: feedback\n"
     old = put(
         store / "feedback_ci.md",
-        text
-        := f"---\nname: ci-rule\ndescription: Issue #12: zebras first\n{keys}colour:   teal # mine\n---\nRun the linter.\n",
+        text := (
+            f"---\nname: ci-rule\ndescription: Issue #12: zebras first\n{keys}colour:   teal "
+            "# mine\n---\nRun the linter.\n"
+        ),
     )
     (found,) = afterword.recall("zebras").results
     assert (found.type, found.title) == ("feedback", "ci-rule")

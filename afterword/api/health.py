@@ -196,7 +196,10 @@ def _check_search(workspace: Workspace) -> Iterator[tuple[bool, str]]:
     if workspace.settings.embedder == DEFAULT_EMBEDDER and foreign > len(texts) / 5:
         yield (
             True,
-            'many memories are not in English. Set `embedder = "multilingual"` to find them by meaning.',
+            (
+                'many memories are not in English. Set `embedder = "multilingual"` to find '
+                "them by meaning."
+            ),
         )
 
 
@@ -223,7 +226,10 @@ def _check_queue(workspace: Workspace) -> Iterator[tuple[bool, str]]:
     ):
         yield (
             False,
-            f"{now.queued} session(s) wait, and nothing has run for days. Schedule `afterword run`.",
+            (
+                f"{now.queued} session(s) wait, and nothing has run for days. Schedule "
+                "`afterword run`."
+            ),
         )
     else:
         yield (

@@ -89,6 +89,11 @@ def recall_each(
                 template,
                 text=well_formed(query),
                 hidden=workspace.forgotten(all_projects),
+                sensitive_topics=[
+                    t
+                    for kind in workspace.store(workspace.project).layout.sensitive.values()
+                    for t in kind.tokens
+                ],
                 disputed=workspace.backlog.disputed(),
             )
             results = workspace.index.search(

@@ -60,7 +60,7 @@ def supersede(id: str, *, by: str, project: str | Path | None = None) -> str:
 
 
 def maintain(*, project: str | Path | None = None, progress: Progress | None = None) -> Maintenance:
-    """Work off the staged backlog and tidy this project's and the global store. Deletes no memory."""
+    """Work off the staged backlog and tidy the stores that the project sees. Deletes no memory."""
     with open_workspace(project, progress) as workspace, only_worker(workspace, wait=True):
         ledger = Ledger(workspace.db, workspace.settings.limits)
         grader = choose_grader(workspace.settings, ledger, False, workspace.progress)

@@ -113,7 +113,8 @@ def _finish(report: "afterword.RunReport", as_json: bool, with_blocks: bool) -> 
 def _report_lines(report: "afterword.RunReport", with_blocks: bool) -> Iterator[str]:
     for session in report.sessions:
         if session.status == "graded":
-            yield f"{output.bold(output.short_path(session.path))}: {counted(len(session.blocks), 'block')} for {session.project}"
+            name = output.bold(output.short_path(session.path))
+            yield f"{name}: {counted(len(session.blocks), 'block')} for {session.project}"
             yield from (
                 f"  {block.type}: {block.detail}" for block in session.blocks if with_blocks
             )
@@ -125,7 +126,8 @@ def _report_lines(report: "afterword.RunReport", with_blocks: bool) -> Iterator[
         return
     usage = report.usage
     tally = ", ".join(f"{number:,} {status}" for status, number in statuses.items()) or "none found"
-    yield f"Transcripts: {tally}. Used {counted(usage.calls, 'call')} and {counted(usage.input_tokens + usage.output_tokens, 'token')}."
+    tokens = counted(usage.input_tokens + usage.output_tokens, "token")
+    yield f"Transcripts: {tally}. Used {counted(usage.calls, 'call')} and {tokens}."
     if report.promoted:
         yield promotion_line(report.promoted)
 
@@ -133,15 +135,17 @@ def _report_lines(report: "afterword.RunReport", with_blocks: bool) -> Iterator[
 def _evaluation_lines(evaluation: "afterword.Evaluation", verbose: bool) -> Iterator[str]:
     for each in evaluation.transcripts:
         useful = sum(block.verdict == "useful" for block in each.blocks)
-        score = f"{each.wanted - len(each.missed)} of {each.wanted} found, {useful} of {len(each.blocks)} useful"
+        found = each.wanted - len(each.missed)
+        score = f"{found} of {each.wanted} found, {useful} of {len(each.blocks)} useful"
         yield f"{each.path.name}: {each.error or score}"
         if verbose:
             yield from (f"  {block.verdict:7}{block.text}" for block in each.blocks)
             yield from (f"  missed {summary}" for summary in each.missed)
     counts, median = evaluation.counts, evaluation.median
     yield (
-        f"{evaluation.model}: recall {evaluation.recall:.2f} ({counts['found']}/{counts['wanted']}), "
-        f"precision {evaluation.precision:.2f} ({counts['useful']}/{counts['blocks']}), {counts['stale']} stale"
+        f"{evaluation.model}: recall {evaluation.recall:.2f} "
+        f"({counts['found']}/{counts['wanted']}), precision {evaluation.precision:.2f} "
+        f"({counts['useful']}/{counts['blocks']}), {counts['stale']} stale"
     )
     yield (
         f"Median a transcript: {median['calls']:g} calls, {median['input_tokens']:,.0f} tokens in, "

@@ -56,7 +56,11 @@ def _status_lines(now: "afterword.Status", with_calls: bool) -> Iterator[str]:
         f"{limits.daily_tokens:,} tokens, ${today.cost:.2f} of ${limits.daily_cost:.2f}"
     )
     for call in now.calls if with_calls else []:
-        yield f"  {call.at.astimezone():%T} {call.model} {call.purpose}: {call.input_tokens} in, {call.output_tokens} out, ${call.cost:.4f}, {call.outcome}"
+        yield (
+            f"  {call.at.astimezone():%T} {call.model} {call.purpose}: "
+            f"{call.input_tokens} in, {call.output_tokens} out, ${call.cost:.4f}, "
+            f"{call.outcome}"
+        )
     yield f"Failed    {now.failed}"
     for failure in now.failures[:_MOST_FAILURES_SHOWN]:
         yield (

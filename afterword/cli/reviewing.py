@@ -81,7 +81,7 @@ def review(
 
 def quote_lines(evidence: Sequence["Evidence"]) -> Iterator[str]:
     for each in evidence:
-        place = ", ".join(filter(None, [each.speaker, each.line and f"line {each.line}"]))
+        place = ", ".join(filter(None, [each.speaker, f"line {each.line}" if each.line else ""]))
         yield f"  > {each.quote} {output.dim(f'({place})') if place else ''}".rstrip()
 
 

@@ -129,7 +129,9 @@ def _remembered_lines(stored: "afterword.Remembered") -> Iterator[str]:
         opening = "Remembered as" if stored.outcome == "written" else "Already known as"
         yield f"{opening} {stored.id} in {output.short_path(stored.path)}"
     elif stored.outcome == "blocked":
-        yield "Blocked: it holds something shaped like a credential. Note where that is kept instead."
+        yield (
+            "Blocked: it holds something shaped like a credential. Note where that is kept instead."
+        )
     else:
         yield f"Held as {stored.id} ({stored.reason or 'as before'})."
         if stored.other and stored.outcome == "held":

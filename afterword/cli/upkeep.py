@@ -124,7 +124,7 @@ def _provenance_lines(found: "Provenance") -> Iterator[str]:
     yield found.text
     state = f"superseded by {found.superseded_by}" if found.superseded_by else found.state
     yield output.dim(
-        " · ".join(filter(None, [found.id, state, found.path and short_path(found.path)]))
+        " · ".join(filter(None, [found.id, state, short_path(found.path) if found.path else ""]))
     )
     for source in found.sources:
         origin = (
@@ -135,7 +135,7 @@ def _provenance_lines(found: "Provenance") -> Iterator[str]:
                 None,
                 [
                     origin,
-                    source.at and f"{source.at:%F}",
+                    f"{source.at:%F}" if source.at else "",
                     source.transcript and short_path(source.transcript),
                 ],
             )
@@ -154,7 +154,8 @@ def _maintenance_lines(done: "afterword.Maintenance") -> Iterator[str]:
         if each.kind == "missing-file":
             yield f"{each.id} names {each.other}, which no longer exists: {each.text}"
         else:
-            yield f"{each.id} {'repeats' if each.kind == 'merge' else 'is contradicted by'} {each.other}:"
+            relation = "repeats" if each.kind == "merge" else "is contradicted by"
+            yield f"{each.id} {relation} {each.other}:"
             yield from (f"  older: {each.text}", f"  newer: {each.other_text}")
         yield output.dim(f"  {each.command}")
     if not done.suggestions:

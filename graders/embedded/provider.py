@@ -15,7 +15,7 @@ _PASSED_ON = ("response_format", "max_tokens", "temperature")
 
 @cache
 def load(weights: Path, window: int) -> Any:
-    """The llama.cpp server object, whose `handle_chat_completions` takes an OpenAI-style request."""
+    """llama.cpp's server, whose `handle_chat_completions` takes an OpenAI-style request."""
     import xllamacpp
 
     params = xllamacpp.CommonParams()  # By default it puts as many layers on a GPU as fit.
@@ -56,9 +56,10 @@ def _threads() -> int:
 
 def register(weights: Path, window: int) -> str:
     """Load the model, and return the name by which litellm reaches it."""
-    litellm, server = import_litellm(), load(weights, window)
+    litellm: Any = import_litellm()
+    server = load(weights, window)
 
-    class Embedded(litellm.CustomLLM):  # type: ignore[name-defined, misc]
+    class Embedded(litellm.CustomLLM):  # type: ignore[misc]
         def completion(self, *_: Any, **call: Any) -> Any:
             options = {k: v for k, v in call["optional_params"].items() if k in _PASSED_ON}
             reply = server.handle_chat_completions({"messages": call["messages"], **options})

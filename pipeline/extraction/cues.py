@@ -45,7 +45,10 @@ ADMISSION = _any_of(
 NARRATION = _any_of(
     r"\b(let me|i'll|i will|i'm (going to|now|\w+ing)|i need to|i have (enough|all|a clear))\b",
     r"^(now|next),? (i|let|add|run|verify|check|update|find|apply|confirm|the)\b",
-    r"^(certainly|sure|great|perfect|excellent|done|okay|ok)\W*$|\bhere(?: is|'s| are) (the|a|my)\b",
+    (
+        r"^(certainly|sure|great|perfect|excellent|done|okay|ok)\W*$|\bhere(?: is|'s| are) "
+        r"(the|a|my)\b"
+    ),
 )
 STATUS = _any_of(
     r"\b(tests?|checks?|suite|lint|build)\b[^.]{0,30}\b(pass\w*|green|clean|succe\w+)\b",
@@ -59,14 +62,15 @@ CHORE = _any_of(
     r"|retry|try again|go on|commit|push|pull|run|rerun|status|list|open|delete|write|fix)\b"
 )
 ASKED_TO_KEEP = _any_of(
-    r"^\W*(please |and |also |but )?(always|never)\b(?! mind)",
+    r"^\W*(no\W+|please |and |also,? |but )*(always|never)\b(?! mind)",
     r"\b(remember( that|:| to| this)|from now on|going forward|keep in mind|for future reference)",
     r"^\W*(please )?remember\b|\bnote for (the future|next time|later)\b",
     r"^\W*no\W+(use|don't use|do not use)\b|^\W*(please )?use \S+( \S+)?,? (not|instead of) \S+",
     r"記住|记住|覚えておいて|기억해|\b(merk dir|recuerda que|souviens-toi|lembre-se)\b",
 )
 EVERYWHERE = _any_of(
-    r"\b(all|every|any|across) (of )?(my |our )?(other )?(projects?|repos?|repositories|repository)\b"
+    r"\b(all|every|any|across) (of )?(my |our )?(other )?(projects?|repos?|repositories"
+    r"|repository)\b"
 )
 PROGRAM_OUTPUT = re.compile(r"[│━─✖✔⚠]|^\s*(\$ |at \S+ \(|File \"|\[?\d{4}-\d\d-\d\d[T ]\d)|[{};]$")
 PROPOSAL = _any_of(r"\b(propos\w+|recommend\w*|suggest\w*|options?|plan|approach)\b")
@@ -79,7 +83,10 @@ STANDING = _any_of(
 REQUEST = _any_of(r"\b(can|could|shall) (we|you)\b|\bplease\b")
 OFFER = _any_of(r"\b(would you like|do you (want|prefer)|alternative|recommended|shall i)\b")
 CITES_MEMORY = _any_of(
-    r"\b(per|according to|as stated in|from) (your |the |my )?`?((CLAUDE|AGENTS|GEMINI)\.md|afterword)",
+    (
+        r"\b(per|according to|as stated in|from) (your |the |my )?`?((CLAUDE|AGENTS"
+        r"|GEMINI)\.md|afterword)"
+    ),
     r"\b(CLAUDE|AGENTS|GEMINI)\.md`? (says|states|notes)\b|\b(recalled|my) memor(y|ies)\b",
 )
 LINK = re.compile(r"https?://\S+")
@@ -105,7 +112,9 @@ CHATTER = _any_of(
     r"\W*(hi|hello|thanks|thank you|ok(ay)?|sounds good|good morning|let me|i'll|i will)\b",
     r"\W*(the )?user (said (hi|hello|thanks)|greeted|thanked)\b",
 )
-NEW_TOPIC = _any_of(r"(also|btw|by the way|separately|additionally|one more thing|unrelated|here('s| is| are))\b")
+NEW_TOPIC = _any_of(
+    r"(also|btw|by the way|separately|additionally|one more thing|unrelated|here('s| is| are))\b"
+)
 CONNECTED = _any_of(r"\b(connected|installed|available|set up|access to|MCP|integration)\b")
 PEOPLE = _any_of(r"\b(owns?|owner|team|leads?|responsible|maintain(s|er)|on-?call|contact|role)\b")
 NOT_A_FACT = _any_of(

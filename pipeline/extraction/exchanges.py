@@ -12,7 +12,8 @@ from afterword.pipeline.transcripts.turns import Turn
 
 _ECHO_COVERAGE = 0.7
 _PICKED_OPTION = re.compile(
-    r"(?i:options?|approach|number|go with|think|prefer|pick|choose|take)\s+#?([A-E1-6]|(?<=n )[a-e])\b"
+    r"(?i:options?|approach|number|go with|think|prefer|pick|choose|take)\s+#?([A-E1-6]"
+    r"|(?<=n )[a-e])\b"
     r"|^\W*([A-Ea-e1-6])\s*(?:$|[.,):!-]| is\b| please\b)"
 )
 _OPTION_LABEL = re.compile(r"(?i:option |approach )?\(?([A-Ea-e1-6])[.):]\s")

@@ -31,7 +31,7 @@ class Grader(Protocol):
         """Group passages into what fits one call."""
 
     def propose(self, chunk: Chunk) -> list[Proposal]:
-        """Raises `ModelError` or `DeferredError`; an empty list means that nothing is worth keeping."""
+        """Raises `ModelError` or `DeferredError`. An empty list means nothing to keep."""
 
     def judge(self, stored: str, new: str) -> Relation | None:
         """None where it cannot say. Raises `DeferredError`."""

@@ -128,7 +128,8 @@ def _category(proposed: Category, said: str, detail: str) -> Category:
     if proposed in signs and words.is_latin(detail) and not signs[proposed].search(detail):
         proposed = "fact"
     if proposed in RULE_CATEGORIES and said:
-        return proposed if cues.STANDING.search(said) or cues.CONDUCT.search(said) else "decision"
+        is_rule = cues.STANDING.search(said) or cues.CONDUCT.search(said)
+        return proposed if is_rule or not words.looks_english(said) else "decision"
     if said:
         return "fact" if proposed == "decision" and cues.LESSON.search(detail) else proposed
     if cues.ORDER.search(detail):

@@ -59,7 +59,9 @@ def _stated_rules(exchange: Exchange) -> list[Passage]:
     may_quote = any(sentence.text.endswith(":") for sentence in typed)
     if len(exchange.words_said) < _LONG_MESSAGE or may_quote or exchange.overruled:
         return []
-    rules = [s for s in typed if cues.RULE.search(s.text) and len(s.stems) >= 6 and not _is_question(s)]
+    rules = [
+        s for s in typed if cues.RULE.search(s.text) and len(s.stems) >= 6 and not _is_question(s)
+    ]
     passages = []
     for rule in _best({s: _weight_said(s) for s in rules}, 2 * _SAID_CHARACTERS, most=3):
         following = typed[typed.index(rule) + 1 :][:1]

@@ -23,7 +23,7 @@ def reason_to_drop(block: Block, embedder: Embedder | None) -> str | None:
     if block.evidence:
         return None  # Grounding has asked more of it than the rest would.
     text = f"{block.title}. {block.detail}"
-    if cues.CHATTER.match(block.detail) or len(words.stems(text) - cues.WORKFLOW) < 2:
+    if cues.CHATTER.match(block.detail) or not words.stems(text) - cues.WORKFLOW:
         return "it is passing chatter"
     if not _is_anchored(block, embedder):
         return "it names no project, tool, path or number"

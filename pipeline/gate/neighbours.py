@@ -13,7 +13,7 @@ from afterword.pipeline.search.index import Index
 from afterword.pipeline.search.matching import similarities
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.rows import Row
-from afterword.pipeline.search.table import one_of
+from afterword.pipeline.search.table import all_of, called, one_of
 from afterword.pipeline.search.terms import query_terms
 
 _NEAREST = 6
@@ -41,8 +41,9 @@ def find(
     def query(numbered: dict[int, Shelf], within: str | None) -> list[list[Neighbour]]:
         if not index.table.exists:
             return [[] for _ in blocks]
-        current = " AND ".join(filter(None, [within, "superseded_by = ''"]))
-        stored = {row["id"]: row for row in _with_ids(index, [b.id for b in blocks], within)}
+        current = all_of(within, "superseded_by = ''")
+        ids = one_of("id", (block.id for block in blocks))
+        stored = {row["id"]: row for row in index.table.where(all_of(within, ids))}
         return [
             [_neighbour(stored[block.id], block.detail, 1.0, numbered)]
             if block.id in stored
@@ -59,18 +60,12 @@ def named(index: Index, shelves: Sequence[Shelf], name: str) -> Neighbour | None
     def query(numbered: dict[int, Shelf], within: str | None) -> Neighbour | None:
         if not index.table.exists:
             return None
-        stem = Path(name).name.removesuffix(".md")
-        condition = f"part = 0 AND ({one_of('id', [name])} OR {one_of('name', [stem])})"
-        rows = index.table.where(f"{within} AND {condition}" if within else condition)
+        rows = index.table.where(all_of(within, called(name)))
         rank = {number: at for at, number in enumerate(numbered)}
         row = min(rows, key=lambda row: (row["id"] != name, rank[row["shelf"]]), default=None)
         return _neighbour(row, row["text"], 1.0, numbered) if row else None
 
     return index.search(shelves, query) if name else None
-
-
-def _with_ids(index: Index, ids: list[str], within: str | None) -> list[Row]:
-    return index.table.where(" AND ".join(filter(None, [within, one_of("id", ids)])))
 
 
 def _near(
@@ -95,7 +90,7 @@ def _near(
 
 
 def _statements(text: str, detail: str) -> list[str]:
-    """The whole text, and the sentence of it that is most like `detail`: a file may hold many facts."""
+    """The whole text, and its sentence most like `detail`: a file may hold many facts."""
     wanted = words.stems(detail)
     closest = max(
         _STATEMENT_END.split(text), key=lambda sentence: len(words.stems(sentence) & wanted)

@@ -124,10 +124,7 @@ def run_record(
 
     def tally(label: str, outcome: Outcome) -> str:
         found = [item for item in items if item.outcome == outcome]
-        reasons = [
-            f"item {i.number}: {'+'.join(i.holds) if outcome == 'held' else i.reason if outcome == 'blocked' else 'NOT-WRITTEN'}"
-            for i in found
-        ]
+        reasons = [f"item {item.number}: {_logged_reason(item)}" for item in found]
         return f"- {label}: {len(found)}{listed(reasons)}"
 
     written = [item for item in items if item.outcome == "written" and item.path]
@@ -136,15 +133,24 @@ def run_record(
         for i in written
         if i.path
     ]
+    paths = {item.path for item in written}
     hint = f" (revert with `afterword undo {batch.id}`)" if batch.head else ""
     return [
         f"## Saved — {timestamp(datetime.now(UTC))} — mode: {mode}",
         f"- Version-control HEAD before batch: {batch.head or 'none'}{hint}",
-        f"- Written: {len(written)} across {len({item.path for item in written})} files{listed(files)}",
+        f"- Written: {len(written)} across {len(paths)} files{listed(files)}",
         tally("Held", "held"),
         tally("Blocked", "blocked"),
         tally("Failed", "failed"),
         f"- Index updates: {listed([store.shown(path) for path in indexes]).strip() or '[]'}",
-        "- Verification: frontmatter valid ✓ · indexes synced ✓ · recall cues present on new memories ✓",
+        (
+            "- Verification: frontmatter valid ✓ · indexes "
+            "synced ✓ · recall cues present on new memories ✓"
+        ),
         f"- Batch: {batch.id}",
     ]
+
+
+def _logged_reason(item: Item) -> str:
+    """A failure's own message could quote the item."""
+    return {"held": "+".join(item.holds), "blocked": "SECRET"}.get(item.outcome, "NOT-WRITTEN")

@@ -120,7 +120,7 @@ class Saver:
         if not known or known[0].state != state:
             undoable = batch if item.outcome in ("written", "held") or batch.used else None
             reason = "+".join(item.holds) if state == "held" else item.reason
-            backlog.move(block, self._project, state, reason, other, undoable)  # type: ignore[arg-type]
+            backlog.move(block, self._project, state, reason, other, undoable)
 
     def _write(self, item: Planned, batch: Batch, approval: Approval | None) -> None:
         assert item.route
@@ -137,7 +137,8 @@ class Saver:
                 )
             else:
                 self._notes.append(
-                    f"{old.path} still says otherwise. afterword only reads that file; edit it yourself."
+                    f"{old.path} still says otherwise. afterword only reads that file; "
+                    "edit it yourself."
                 )
         batch.apply(
             edits,

@@ -50,6 +50,10 @@ class SessionResult:
     ungrounded: int = 0
     """Proposals that were dropped because the transcript does not bear them out."""
 
+    @property
+    def failed(self) -> bool:
+        return self.status == "failed"
+
 
 @contextmanager
 def only_worker(workspace: Workspace, wait: bool) -> Iterator[bool]:
@@ -68,7 +72,7 @@ def only_worker(workspace: Workspace, wait: bool) -> Iterator[bool]:
 
 
 class Worker:
-    """With `paths`, it takes just those, at once. Without, it finds its own and lets them go idle."""
+    """With `paths`, it takes just those, at once. Without, it finds those that are idle."""
 
     def __init__(self, workspace: Workspace, paths: Sequence[Path], again: bool = False) -> None:
         self._workspace, self._paths, self._again = workspace, paths, again
@@ -120,7 +124,7 @@ class Worker:
                 continue
             self._workspace.progress("Grading sessions", done, len(sessions))
             hold_up = self._grade(session, grader, result)
-            failures = failures + 1 if result.status == "failed" and not session.error else 0
+            failures = failures + 1 if result.failed and not session.error else 0
             if failures >= _MOST_FAILURES_IN_A_ROW and not self._paths:
                 hold_up = "several sessions in a row failed"
         self._workspace.progress("Grading sessions", len(sessions), len(sessions))

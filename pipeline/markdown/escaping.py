@@ -10,13 +10,15 @@ _STRUCTURE = re.compile(
     r"(?i)^(\s*)(#{1,6}(?:\s|$)|[-=*_]{3,}\s*$|```|~~~|\||>"
     r"|[-*]?\s*[\[*(]*\d{4}-\d\d-\d\d|Recall cues:|Superseded by:)"
 )
-_HTML = re.compile(r"(`[^`\n]*`)|(?<!\\)<(?=[A-Za-z/!?])")
-_ESCAPE = re.compile(r"(`[^`\n]*`)|\\([!-/:-@\[-`{-~])")
+_HTML = re.compile(r"(`[^`\n]*`)|<(?=[A-Za-z/!?])")
+_ESCAPED_OPENING = re.compile(
+    r"(?im)^(\s*(?:\d{4}|Recall cues|Superseded by)?)\\(?=[-#=*_`~|>\[(:])"
+)
 
 
 def _without_html(text: str) -> str:
     # Readers look for comments without regard to code spans, so those are escaped everywhere.
-    return _HTML.sub(lambda match: match[1] or r"\<", text).replace("`<!--", r"`\<!--")
+    return _HTML.sub(lambda found: found[1].replace("<!--", r"\<!--") if found[1] else r"\<", text)
 
 
 def inline(text: str) -> str:
@@ -45,7 +47,16 @@ def _defuse(match: re.Match[str]) -> str:
 
 
 def unescape(text: str) -> str:
-    return _ESCAPE.sub(lambda match: match[1] or match[2], text) if "\\" in text else text
+    """Undo `inline` and `paragraph`. Other backslashes, as in a path or a pattern, are text."""
+    return (
+        _ESCAPED_OPENING.sub(r"\1", re.sub(r"\\<(?=[A-Za-z/!?])", "<", text))
+        if "\\" in text
+        else text
+    )
+
+
+def unescape_label(text: str) -> str:
+    return re.sub(r"\\([\[\]*])", r"\1", unescape(text))
 
 
 def comment(name: str, values: dict[str, object]) -> str:

@@ -7,10 +7,12 @@ from functools import cached_property
 from afterword.pipeline import words
 
 _CLAUSE_END = re.compile(
-    r"(?i)[,;:()—–。，；]|[.!?](?:\s|$)| - |\b(?:because|since|so|but|unless|until|while|which|and)\b"
+    r"(?i)[,;:()—–。，；]|[.!?](?:\s|$)| - |\b(?:because|since"
+    r"|so|but|unless|until|while|which|and)\b"
 )
 _NEGATION = re.compile(
-    r"(?i)\b(?:not|never|no|none|nothing|nobody|neither|cannot|avoid\w*|stop(?:ped)?|\w+n['’]t"
+    r"(?i)\b(?:not|never|no|none|nothing|nobody|neither|cannot|(?<!to )avoid|\w+n['’]t"
+    r"|stop(?:ped)?(?= \w+ing\b)"
     r"|nicht|kein\w*|nie|nunca|jamais|pas|não|не|нет)\b(?![-_])|[不没沒别別勿無无]|ない|ません|않"
 )
 _CONTRAST = re.compile(

@@ -12,7 +12,7 @@ from afterword.pipeline.search.index import Index
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.reranker import rerank
 from afterword.pipeline.search.rows import Row
-from afterword.pipeline.search.table import one_of, quoted
+from afterword.pipeline.search.table import all_of, called, quoted
 from afterword.pipeline.search.terms import query_terms
 
 _CANDIDATES = 60
@@ -21,6 +21,7 @@ _KEYWORD_WEIGHT = 0.25
 _RELEVANT = 0.36
 """Similarity plus a share for the query's words that occur, below which a result is a guess."""
 _SNIPPET = 320
+_FILE_PREFIXES = words.stems("project reference feedback user")
 
 
 class Result(Value):
@@ -50,6 +51,8 @@ class Question:
     deep: bool = False
     hidden: Collection[str] = field(default_factory=set)
     disputed: Collection[str] = field(default_factory=set)
+    sensitive_topics: Collection[str] = field(default_factory=set)
+    """The tokens of the configured sensitive classes."""
 
 
 def answer(
@@ -120,16 +123,19 @@ def _is_relevant(row: Row, asked: set[str], similarity: float | None) -> bool:
     covered = words.coverage(asked, {words.stem(term) for term in row["terms"].split()})
     if similarity is None:
         return covered >= 0.25
-    return covered == 1 or similarity + 0.3 * covered >= _RELEVANT
+    return covered >= 0.6 or similarity + 0.3 * covered >= _RELEVANT
 
 
 def _may_surface(row: Row, asked: set[str], question: Question) -> bool:
     """A sensitive record surfaces only when its own topic is asked for (S24)."""
     if row["id"] in question.hidden:
         return False
-    topic = words.stems(f"{row['file']} {row['title']} {row['cues']}") - {"md"}
-    named = asked & topic and words.coverage(asked, topic | words.stems(row["text"])) >= 0.5
-    return not row["sensitive"] or bool(named)
+    if not row["sensitive"]:
+        return True
+    said = words.stems(row["text"])
+    topic = words.stems(f"{row['file'].removesuffix('.md')} {row['cues']}") - _FILE_PREFIXES
+    topic |= words.stems(" ".join(question.sensitive_topics)) & said
+    return bool(asked & topic) and words.coverage(asked, topic | said) >= 0.5
 
 
 def _reranked(query: str, rows: list[Row]) -> list[Row]:
@@ -152,8 +158,8 @@ def _successors_first(
     for row in rows:
         chain = [row]
         while (name := chain[-1]["superseded_by"]) and len(chain) < 20:
-            named = f"part = 0 AND NOT `sensitive` AND ({one_of('id', [name])} OR {one_of('name', [name])})"
-            found = index.table.where(f"{within} AND {named}" if within else named)
+            named = f"NOT `sensitive` AND {called(name)}"
+            found = index.table.where(all_of(within, named))
             if not found or found[0]["id"] in {*question.hidden, *(link["id"] for link in chain)}:
                 break
             known = next((other for other in rows if other["id"] == found[0]["id"]), found[0])

@@ -23,7 +23,7 @@ def rows_of(record: Record, shelf: int, file: str, modified: float) -> Iterator[
     title, cues = (redact(well_formed(text)) for text in (record.title, record.cues))
     for part, text in enumerate(_sections(redact(well_formed(record.text))) or [cues]):
         titled = text if text.startswith(title.rstrip("…")) else f"{title}. {text}"
-        fresh_cues = cues if part == 0 else ""
+        fresh_cues = cues if part == 0 or record.sensitive else ""
         yield {
             "shelf": shelf,
             "file": file,

@@ -36,6 +36,16 @@ def one_of(column: str, values: Iterable[str | int]) -> str:
     return f"`{column}` IN ({listed})" if listed else "false"
 
 
+def called(name: str) -> str:
+    """A filter for the first row of the record with this id or file name."""
+    stem = Path(name).name.removesuffix(".md") or name
+    return f"part = 0 AND (id = {quoted(name)} OR name = {quoted(stem)})"
+
+
+def all_of(*conditions: str | None) -> str:
+    return " AND ".join(filter(None, conditions))
+
+
 class Table:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -86,7 +96,7 @@ class Table:
         found = self._dataset.to_table(**scan)
         # Through Python lists, the vectors would take longer than the search.
         column = found["vector"].combine_chunks()
-        vectors = (
+        vectors: Any = (
             np.from_dlpack(column.flatten()).reshape(-1, column.type.list_size)
             if len(found)
             else []

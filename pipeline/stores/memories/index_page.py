@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -37,13 +38,14 @@ def add_line(page: Document, file: Path, title: str, description: str, section: 
     label = target if by_file_name else escaping.label(title)
     target = re.sub(r"[ ()]", lambda sign: f"%{ord(sign[0]):02X}", target)
     line = f"- [{label}]({target}) — {escaping.inline(shorten(description, LONGEST_DESCRIPTION))}"
+    left_out = _take_notice(page)
     if not page.lines:
         page.append_block(["# Memory index"])
     if links and not any(found.level > 1 for found in sections.sections(page.lines)):
         page.insert(max(listed(page), default=len(page.lines) - 1) + 1, [line])
     else:
         sections.add_to_section(page, section, [line])
-    _fit(page, keep=file)
+    _fit(page, left_out, keep=file)
 
 
 def remove_line(page: Document, file: Path) -> None:
@@ -63,30 +65,28 @@ def is_full(page: Document) -> bool:
     return len(page.lines) >= MOST_LINES - 3 or any(map(_OVERFLOW.search, page.lines))
 
 
-def _fit(page: Document, keep: Path) -> None:
+def _take_notice(page: Document) -> int:
+    """Remove the notice of what is left out, and return its number."""
+    for at, line in enumerate(page.lines):
+        if notice := _OVERFLOW.search(line):
+            page.replace(page.text_end(0, at), at + 1, [])
+            return int(notice[1])
+    return 0
+
+
+def _fit(page: Document, left_out: int, keep: Path) -> None:
     """Drop our oldest lines, never the person's own, and say how many are not shown."""
-    if len(page.lines) <= MOST_LINES:
+    if len(page.lines) <= MOST_LINES and not left_out:
         return
-    notices = [at for at, line in enumerate(page.lines) if _OVERFLOW.search(line)]
-    left_out = int(_OVERFLOW.findall(page.lines[notices[0]])[0]) if notices else 0
-    surplus = len(page.lines) - MOST_LINES + (0 if notices else 2)
-    dropped = []
-    for at, path in listed(page).items():
-        if len(dropped) < surplus and path != keep and _is_ours(path):
-            dropped.append(at)
-    if not dropped:
-        return
-    left_out += len(dropped)
-    notice = (
-        f"{left_out} older memories are left out of this page; `afterword recall` finds them. "
-        f"<!-- afterword: {left_out} left out -->"
-    )
-    if notices:
-        page.replace(notices[0], notices[0] + 1, [notice])
+    ours = (at for at, path in listed(page).items() if path != keep and _is_ours(path))
+    dropped = list(islice(ours, max(0, len(page.lines) + 2 - MOST_LINES)))
     for at in reversed(dropped):
         page.replace(at, at + 1, [])
-    if not notices:
-        page.append_block([notice])
+    if left_out := left_out + len(dropped):
+        notice = (
+            f"{left_out} older memories are left out of this page; `afterword recall` finds them."
+        )
+        page.append_block([f"{notice} <!-- afterword: {left_out} left out -->"])
 
 
 def _is_ours(path: Path) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from afterword.pipeline.decoding import decode, parse_time
 from afterword.pipeline.digests import digest
 from afterword.pipeline.markdown import frontmatter, sections
-from afterword.pipeline.markdown.escaping import unescape
+from afterword.pipeline.markdown.escaping import unescape, unescape_label
 from afterword.pipeline.search.records import Record
 from afterword.pipeline.words import shorten
 
@@ -66,7 +66,9 @@ def parse(path: Path, content: bytes, place: str) -> list[Memory]:
     head = frontmatter.read(lines)
     whole = _whole_file(path, lines, head, place)
     is_single = any(head.get(key) for key in ("id", "name", "description"))
-    has_parts = NOTE.search(text) or (not head.get("id") and (whole.sensitive or not is_single))
+    has_parts = any(map(NOTE.search, lines[frontmatter.length(lines) :])) or (
+        not head.get("id") and (whole.sensitive or not is_single)
+    )
     if not has_parts:
         return [whole] if whole.text or whole.description else []
     seen: Counter[str] = Counter()
@@ -94,7 +96,7 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
     if cues:
         body.remove(cues.string)
     name, description = field("name", "title"), field("description")
-    sources = head.get("sources")
+    sources, is_sensitive = head.get("sources"), frontmatter.is_true(head.get("sensitive"))
     return Memory(
         id=field("id") if "sources" in head else digest(place, length=10),
         kind="memory",
@@ -103,12 +105,17 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         path=path,
         title=heading or name or path.stem,
         text=unescape("\n".join(body).strip()),
-        cues=" ".join(filter(None, [description, cues[1] if cues else ""])),
+        cues=" ".join(
+            filter(
+                None,
+                [(heading or name) if is_sensitive else "", description, cues[1] if cues else ""],
+            )
+        ),
         recorded=parse_time(field("recorded", "date", "created", "updated")),
         name=path.stem,
         superseded_by=field("superseded_by").removesuffix(".md"),
         valid_until=field("valid_until"),
-        sensitive=frontmatter.is_true(head.get("sensitive")),
+        sensitive=is_sensitive,
         shape="file",
         start=0,
         stop=len(lines),
@@ -153,7 +160,8 @@ def entry_date(line: str) -> datetime | None:
 
 def _parts(whole: Memory, lines: list[str]) -> Iterator[Memory]:
     blank = replace(whole, id="", name="", sources=(), ours=False)
-    rest = list(lines)
+    top = frontmatter.length(lines)
+    rest = [""] * top + lines[top:]
     for start, stop in entry_spans(lines):
         yield _entry(blank, lines, start, stop)
         rest[start:stop] = [""] * (stop - start)
@@ -183,7 +191,7 @@ def _entry(blank: Memory, lines: list[str], start: int, stop: int) -> Memory:
 def _item(blank: Memory, line: str, at: int) -> Memory:
     if line.lstrip().startswith("|"):
         name, *others = sections.cells(line)
-        line = f"**{name}** — {others[-1] if others else ''}"
+        line = f"**{name}** — {others[-1] if others else ''}".replace(r"\|", "|")
     item = replace(blank, shape="item", start=at, stop=at + 1)
     return _annotated(item, re.sub(r"^\s*[-*] +", "", line))
 
@@ -206,9 +214,9 @@ def _annotated(memory: Memory, text: str) -> Memory:
         memory,
         id=str(note.get("id", "")),
         type=str(note.get("category", memory.type)),
-        title=unescape(titled[1]) if titled else title_of(text),
+        title=unescape_label(titled[1]) if titled else title_of(text),
         text=text,
-        cues=str(note.get("cues", "")),
+        cues=memory.cues if memory.sensitive else "",
         recorded=said if same_day else memory.recorded,
         superseded_by=successor[1] if successor else memory.superseded_by,
         sources=tuple(source for each in notes for source in _sources(each.get("sources"))),

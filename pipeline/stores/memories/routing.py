@@ -57,8 +57,8 @@ def route(block: Block, project_name: str, own: Store, shared: Store) -> Route:
             return Route(layout_of, scope, path, "APPEND", ambiguous=ambiguous, sensitive=kind)
     target = store.layout.targets.get(block.type) or Target(path=_DEFAULT_TARGETS[block.type])
     suggestion = _SUGGESTION.match(block.suggested_path.strip())
-    path = _suggested(store, suggestion["file"]) if suggestion else None
-    path = path or store.configured(_filled(target.path, block, scope, project_name, store))
+    suggested = _suggested(store, suggestion["file"]) if suggestion else None
+    path = suggested or store.configured(_filled(target.path, block, scope, project_name, store))
     action: Action = "UPDATE" if block.type in ("context", "capability") else "APPEND"
     if "{topic}" in target.path:
         action = "NEW"
