@@ -227,13 +227,8 @@ class Queue:
     def _keep_injected(self, session: str, text: str) -> None:
         self._db.run("INSERT OR IGNORE INTO injected VALUES (?, ?, ?)", session, digest(text), text)
         # The first are the start-up files; of the rest, the newest matter most.
-        self._db.run(
-            "DELETE FROM injected WHERE rowid IN (SELECT rowid FROM injected WHERE session = ?1 "(
-                "ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM injected WHERE session = "
-                "?1) - ?2) OFFSET 5)"
-            ),
-            *(session, _MOST_INJECTED),
-        )
+        kept = self._db.rows("SELECT rowid FROM injected WHERE session = ? ORDER BY 1", session)
+        self._db.run_many("DELETE FROM injected WHERE rowid = ?", kept[5:-_MOST_INJECTED])
 
     def _note_session(
         self, session: str, transcript: Transcript, project: Project, grew: bool

@@ -91,7 +91,8 @@ CITES_MEMORY = _any_of(
 )
 LINK = re.compile(r"https?://\S+")
 WORKFLOW = stems(
-    """add apply approach branch bring check commit continue create date doc fine finalise fix
+    """add apply approach brainstorm branch bring check commit continue create date debug doc fine
+    finalise fix
     follow force go good great implement issue look main make merge next one origin perfect plan
     pr proceed push rebase release review run sound start step sure tag task test thanks ticket up
     update version way work write yeah yep yup"""
@@ -122,3 +123,4 @@ NOT_A_FACT = _any_of(
     r"\bthe assistant (will|has|is going)\b|\bthe user (asks|asked|suggests|wonders)\b",
 )
 """A suggestion, a question or an account of the conversation."""
+TASK = _any_of(r"(please )?(review|update|check|look|investigate|run|fix)\b")

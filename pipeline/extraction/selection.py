@@ -1,6 +1,7 @@
 """Pick the exchanges, and the sentences of each, that are worth a model's time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from afterword.pipeline import words
 from afterword.pipeline.extraction import cues
@@ -34,23 +35,9 @@ def promising(exchanges: Sequence[Exchange]) -> list[Passage]:
     ranked = sorted((e for e in exchanges if promise[e] > 0), key=lambda e: -promise[e])
     quota = max(_ALWAYS_SENT, len(exchanges) // 3)
     chosen = {e for at, e in enumerate(ranked) if at < quota or promise[e] >= _STRONG_PROMISE}
-    passages: list[Passage] = []
-    for earlier, exchange in zip([None, *exchanges], exchanges, strict=False):
-        if exchange not in chosen:
-            continue
-        if rules := _stated_rules(exchange):
-            passages += rules
-            continue
-        passage = _essentials(exchange)
-        if earlier in chosen and earlier and passages and _concludes(exchange, earlier):
-            topic = words.stems(exchange.words_said).union(*(s.stems for s in passage))
-            background = [s for s in passages.pop() if s.by_user and not _is_question(s)]
-            if background:
-                passage.insert(
-                    0, max(background, key=lambda s: len(s.stems & topic) + _weight_said(s))
-                )
-        passages += _by_topic(passage)
-    return list(filter(None, passages))
+    chosen -= {a for a, b in pairwise(exchanges) if b in chosen and _concludes(b, a)}
+    passages = (_stated_rules(e) or _by_topic(_essentials(e)) for e in exchanges if e in chosen)
+    return [passage for found in passages for passage in found if passage]
 
 
 def _stated_rules(exchange: Exchange) -> list[Passage]:
@@ -62,15 +49,27 @@ def _stated_rules(exchange: Exchange) -> list[Passage]:
     rules = [
         s for s in typed if cues.RULE.search(s.text) and len(s.stems) >= 6 and not _is_question(s)
     ]
+    rules = [rule for rule in rules if not cues.TASK.match(rule.text)]
     passages = []
     for rule in _best({s: _weight_said(s) for s in rules}, 2 * _SAID_CHARACTERS, most=3):
         following = typed[typed.index(rule) + 1 :][:1]
-        passages.append([rule, *(s for s in following if s not in rules and not _is_question(s))])
+        passages.append(
+            [
+                rule,
+                *(
+                    s
+                    for s in following
+                    if s not in rules and not _is_question(s) and not cues.TASK.match(s.text)
+                ),
+            ]
+        )
     return passages
 
 
 def _concludes(exchange: Exchange, earlier: Exchange) -> bool:
-    """Whether it settles what the earlier one left open, so that the two are one memory."""
+    """Whether it settles what the earlier one left open, which is then no longer true."""
+    if cues.STANDING.search(earlier.words_said) and not any(map(_is_question, earlier.typed)):
+        return False
     if not earlier.overruled or earlier.picked_option or earlier.answers_question:
         return False
     topic = words.stems(earlier.words_said) - cues.WORKFLOW
@@ -127,7 +126,8 @@ def _promise(exchange: Exchange) -> float:
         signs -= 2.0 * (not cues.STANDING.search(stated) and not exchange.picked_option)
     if signs <= 0 and exchange.overruled and any(map(_is_question, exchange.typed)):
         return 0.0  # Thinking aloud; the next exchange has the conclusion.
-    if not signs and not (stated and exchange.outcome):
+    is_unanswered = not outcome and "?" in exchange.words_said
+    if not signs and (is_unanswered or not (stated and exchange.outcome)):
         return 0.0  # A question that taught nothing, or a request that was never served.
     return 1.0 + signs if stated or outcome else 0.0
 
