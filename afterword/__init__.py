@@ -8,6 +8,13 @@ TYPE_CHECKING = False  # Importing typing would double the time of `import after
 if TYPE_CHECKING:
     from afterword.api.evaluation import Evaluation as Evaluation
     from afterword.api.evaluation import evaluate as evaluate
+    from afterword.api.findings import compare_findings as compare_findings
+    from afterword.api.findings import correlate_findings as correlate_findings
+    from afterword.api.findings import dismiss_finding as dismiss_finding
+    from afterword.api.findings import findings_history as findings_history
+    from afterword.api.findings import parse_findings as parse_findings
+    from afterword.api.findings import prune_findings as prune_findings
+    from afterword.api.findings import save_findings as save_findings
     from afterword.api.grading import RunReport as RunReport
     from afterword.api.grading import grade as grade
     from afterword.api.grading import pause as pause
@@ -42,11 +49,17 @@ if TYPE_CHECKING:
     from afterword.config.errors import InputError as InputError
     from afterword.pipeline.gate.report import Item as Item
     from afterword.pipeline.gate.report import SaveReport as SaveReport
+    from afterword.pipeline.reports.findings import Finding as Finding
+    from afterword.pipeline.reports.findings import Report as Report
 
 __version__ = "0.1.0"
 
 _EXPORTS = {
     "api.evaluation": "Evaluation evaluate",
+    "api.findings": (
+        "compare_findings correlate_findings dismiss_finding findings_history "
+        "parse_findings prune_findings save_findings"
+    ),
     "api.grading": "RunReport grade pause resume run",
     "api.health": "Checkup Status doctor setup status",
     "api.saving": "Choice Remembered accept reject remember review save",
@@ -54,6 +67,7 @@ _EXPORTS = {
     "api.upkeep": "Maintenance batches forget maintain promote supersede undo why",
     "config.errors": "AfterwordError InputError",
     "pipeline.gate.report": "Item SaveReport",
+    "pipeline.reports.findings": "Finding Report",
 }
 
 if not TYPE_CHECKING:  # A type checker would take any name for valid if it saw these.

@@ -85,6 +85,10 @@ class ProjectOptions(Section):
         description="An existing folder to use as this project's store, in the background too.",
     )
 
+    inbox: UserPath | None = Field(
+        default=None, description="A folder whose audit reports `run` saves as findings."
+    )
+
 
 class Settings(Section):
     """What `config.toml` in the home may hold."""

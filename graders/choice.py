@@ -52,6 +52,11 @@ class ModelGrader:
     def propose(self, chunk: "Chunk") -> "list[Proposal]":
         return self._extractor.propose(chunk)
 
+    def triage(self, passages: Sequence[str]) -> list[bool]:
+        from afterword.graders.triage import triage
+
+        return triage(self._client, passages)
+
     def judge(self, stored: str, new: str) -> "Relation | None":
         from afterword.graders.comparer import compare
 

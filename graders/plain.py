@@ -34,6 +34,9 @@ class PlainGrader:
                     proposals.append(Proposal(at, _category(sentence.text), text, text))
         return proposals
 
+    def triage(self, passages: Sequence[str]) -> None:
+        return None
+
     def judge(self, stored: str, new: str) -> None:
         return None
 

@@ -13,6 +13,7 @@ PAUSED = "paused"
 LAST_RUN = "last run"
 MODEL_NOT_BEFORE = "model not before"
 INDEX_ERROR = "index error"
+INBOX_ERRORS = "inbox errors"
 PROMOTION_ERRORS = "promotion errors"
 
 # One script for each format version. A released script is never edited; a new one follows it.

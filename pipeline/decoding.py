@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
 
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
@@ -75,12 +75,19 @@ def parse_time(value: object) -> datetime | None:
         return None
 
 
+def parse_day(value: object) -> date | None:
+    """The day as it is written, whatever time and zone follow it."""
+    written = _YEAR_FIRST.match(str(value).strip())
+    moment = parse_time(written[0] if written else value)
+    return moment.date() if moment else None
+
+
 def _parse_written(text: str) -> datetime:
-    if date := _YEAR_FIRST.match(text):
-        clock = re.sub(r"\s*(UTC|GMT|Z)$", "+00:00", text[date.end() :].upper())
+    if day := _YEAR_FIRST.match(text):
+        clock = re.sub(r"\s*(UTC|GMT|Z)$", "+00:00", text[day.end() :].upper())
         if not clock:
             clock = "T00:00+00:00"  # A bare day must stay that day in every zone.
-        return datetime.fromisoformat(f"{date[1]}-{int(date[2]):02}-{int(date[3]):02}{clock}")
+        return datetime.fromisoformat(f"{day[1]}-{int(day[2]):02}-{int(day[3]):02}{clock}")
     for layout in _SPELLED_MONTHS:
         try:
             return datetime.strptime(text, layout).replace(tzinfo=UTC)

@@ -98,7 +98,11 @@ class Workspace:
     def shelves(self, everywhere: bool = False) -> list[Shelf]:
         """What recall searches."""
         stores = self.all_stores() if everywhere else self.stores(self.project)
-        return [store.shelf for store in stores]
+        shelves = [store.shelf for store in stores]
+        others = projects.known_projects(self.db) if everywhere else []
+        for project in {each.key: each for each in [*others, self.project]}.values():
+            shelves += _findings_shelf(project)
+        return shelves
 
     def forgotten(self, everywhere: bool = False) -> set[str]:
         """Ids that no read path may give, even if a merge has brought their text back."""
@@ -125,6 +129,18 @@ class Workspace:
                 raise
             log.warning("%s", error)  # One repository's mistake must not stop work on the others.
             return ProjectFile()
+
+
+def _findings_shelf(project: Project) -> list[Shelf]:
+    if not any(project.root.glob(".ds-ops*")):  # Spares most recalls the imports.
+        return []
+    from afterword.pipeline.stores.findings.store import open_store
+
+    try:
+        return [open_store(project.root).shelf(project.key)]
+    except ConfigError as error:
+        log.warning("%s", error)
+        return []
 
 
 def _distinct(stores: list[Store]) -> list[Store]:

@@ -10,6 +10,7 @@ from afterword.graders.ledger import Ledger, Usage
 from afterword.graders.power import on_battery
 from afterword.pipeline.blocks import Value
 from afterword.pipeline.database import LAST_RUN, PAUSED
+from afterword.pipeline.jobs.inbox import Collected, collect
 from afterword.pipeline.jobs.promotion import Promoted, promote_backlog
 from afterword.pipeline.jobs.worker import SessionResult, Worker, only_worker
 from afterword.pipeline.progress import Progress
@@ -20,13 +21,19 @@ class RunReport(Value):
     sessions: list[SessionResult]
     usage: Usage
     promoted: Promoted | None = None
+    reports: Collected | None = None
+    """From the projects' inbox folders."""
     deferred: str | None = None
     """Why the run did nothing at all, if so."""
 
     @property
     def failed(self) -> bool:
-        promotion_failed = bool(self.promoted and self.promoted.failures)
-        return promotion_failed or any(session.status == "failed" for session in self.sessions)
+        return bool(self.failures) or any(session.failed for session in self.sessions)
+
+    @property
+    def failures(self) -> list[str]:
+        """Those that are not a transcript's."""
+        return [text for part in (self.promoted, self.reports) if part for text in part.failures]
 
 
 def grade(
@@ -80,8 +87,11 @@ def run(
         )
         sessions = worker.grade(grader)
         promoted = promote_backlog(workspace, grader.judge).after(earlier)
+        reports = collect(workspace, grader.triage)
         workspace.db.set_mark(LAST_RUN, str(time.time()))
-        return RunReport(sessions=sessions, usage=ledger.usage(), promoted=promoted)
+        return RunReport(
+            sessions=sessions, usage=ledger.usage(), promoted=promoted, reports=reports
+        )
 
 
 def pause() -> None:

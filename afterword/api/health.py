@@ -14,7 +14,13 @@ from afterword.graders.embedded.weights import SMOLLM3, ensure_weights, weights_
 from afterword.graders.ledger import Call, Ledger
 from afterword.pipeline import words
 from afterword.pipeline.blocks import Value
-from afterword.pipeline.database import INDEX_ERROR, LAST_RUN, PAUSED, PROMOTION_ERRORS
+from afterword.pipeline.database import (
+    INBOX_ERRORS,
+    INDEX_ERROR,
+    LAST_RUN,
+    PAUSED,
+    PROMOTION_ERRORS,
+)
 from afterword.pipeline.progress import Progress
 from afterword.pipeline.queue import Queue
 from afterword.pipeline.transcripts import discovery
@@ -119,7 +125,8 @@ def _status(workspace: Workspace) -> Status:
         for s in waiting
         if s.error
     ]
-    others = [*json.loads(db.mark(PROMOTION_ERRORS) or "[]"), db.mark(INDEX_ERROR)]
+    listed = (json.loads(db.mark(name) or "[]") for name in (PROMOTION_ERRORS, INBOX_ERRORS))
+    others = [*(error for errors in listed for error in errors), db.mark(INDEX_ERROR)]
     failures += [Failure(path=None, error=error) for error in others if error]
     waiting_for = reason_to_hold(workspace)
     try:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import afterword
-from afterword.cli import grading, health, output, reviewing, saving, searching, upkeep
+from afterword.cli import findings, grading, health, output, reviewing, saving, searching, upkeep
 
 _WARNINGS = output.Warnings()
 
@@ -30,6 +30,7 @@ for _command in (
 ):
     app.command()(_command)
 app.command("eval")(grading.evaluate)
+app.add_typer(findings.app, name="findings")
 
 
 def _show_version(asked: bool) -> None:

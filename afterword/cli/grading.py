@@ -104,7 +104,7 @@ def _finish(report: "afterword.RunReport", as_json: bool, with_blocks: bool) -> 
     for session in report.sessions:
         if session.status == "failed":
             output.warn(f"{session.path}: {session.reason}")
-    for failure in report.promoted.failures if report.promoted else []:
+    for failure in report.failures:
         output.warn(failure)
     output.show(report, as_json, lambda _: _report_lines(report, with_blocks))
     raise typer.Exit(1 if report.failed else 0)
@@ -130,6 +130,8 @@ def _report_lines(report: "afterword.RunReport", with_blocks: bool) -> Iterator[
     yield f"Transcripts: {tally}. Used {counted(usage.calls, 'call')} and {tokens}."
     if report.promoted:
         yield promotion_line(report.promoted)
+    for path in report.reports.saved if report.reports else []:
+        yield f"Saved the report as {output.short_path(path)}"
 
 
 def _evaluation_lines(evaluation: "afterword.Evaluation", verbose: bool) -> Iterator[str]:

@@ -88,6 +88,10 @@ def ask(question: str) -> str:
     return sys.stdin.readline().strip()
 
 
+def confirm(question: str) -> bool:
+    return ask(f"{question} [y/N]").lower() in ("y", "yes")
+
+
 def ask_key(question: str) -> str:
     """One key, with no Enter where there is a terminal. At the end of input it is `q`."""
     if not sys.stdin.isatty():

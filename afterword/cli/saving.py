@@ -1,15 +1,14 @@
 """The commands `remember` and `save`, with the interactive table (S10, S11)."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import afterword
 from afterword.cli import output
+from afterword.cli.arguments import read_text
 from afterword.cli.output import Json
 
 if TYPE_CHECKING:
@@ -33,7 +32,7 @@ def remember(
     as_json: Json = False,
 ) -> None:
     """Store one memory as given."""
-    given = _read("-") if text == ["-"] else " ".join(text)
+    given = read_text("-") if text == ["-"] else " ".join(text)
     stored = afterword.remember(
         given, is_global=is_global, category=_category(category), scope=scope, project=context.obj
     )
@@ -73,7 +72,7 @@ def save(
         raise afterword.InputError(
             "stdin cannot give both candidates and answers. Use `auto`, or a file."
         )
-    given: list[Any] = candidates.load(_read(source), source) if source else []
+    given: list[Any] = candidates.load(read_text(source), source) if source else []
     chooser = _Chooser(as_json)
     report = afterword.save(
         given, session=session, choose=None if word else chooser, project=context.obj
@@ -104,15 +103,6 @@ def report_lines(report: "afterword.SaveReport") -> Iterator[str]:
     )
     yield from (f"Note: {note}" for note in report.notes)
     yield output.bold(report.summary)
-
-
-def _read(source: str) -> str:
-    from afterword.pipeline.decoding import decode
-
-    try:
-        return decode(sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes())
-    except OSError as error:
-        raise afterword.InputError(f"{source}: {error.strerror}. Name a readable file.") from None
 
 
 def _category(name: str) -> "Category":
@@ -226,10 +216,6 @@ class _Chooser:
     def _choice(
         self, item: "afterword.Item", text: str | None = None, category: "Category | None" = None
     ) -> "afterword.Choice":
-        needs_folder = item.path and "NEW-DIR" in item.holds
-        create = (
-            needs_folder
-            and item.path
-            and output.ask(f"Create {item.path.parent}? [y/N]").lower() in ("y", "yes")
-        )
+        folder = item.path.parent if item.path and "NEW-DIR" in item.holds else None
+        create = folder and output.confirm(f"Create {folder}?")
         return afterword.Choice(item.number, text, category, create_folder=bool(create))

@@ -2,16 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import afterword
 from afterword.cli import output
+from afterword.cli.arguments import day_of
 from afterword.cli.output import Json
-
-if TYPE_CHECKING:
-    from datetime import date
 
 
 def recall(
@@ -24,7 +22,8 @@ def recall(
         int, typer.Option("--limit", "-n", metavar="N", help="At most this many results.")
     ] = 5,
     kind: Annotated[
-        str | None, typer.Option(metavar="K", help="`memory`, or a category such as `decision`.")
+        str | None,
+        typer.Option(metavar="K", help="`memory`, `finding`, or a category such as `decision`."),
     ] = None,
     all_projects: Annotated[bool, typer.Option("--all", help="Search every project.")] = False,
     deep: Annotated[bool, typer.Option("--deep", help="Rerank: slower, more accurate.")] = False,
@@ -48,8 +47,8 @@ def recall(
             kind=kind,
             all_projects=all_projects,
             deep=deep,
-            since=_day(since),
-            until=_day(until),
+            since=day_of(since),
+            until=day_of(until),
             project=context.obj,
             progress=progress,
         ):
@@ -64,16 +63,6 @@ def reindex(context: typer.Context, as_json: Json = False) -> None:
         output.warn(problem)
     counts = output.counted(built.sections, "section"), output.counted(built.files, "file")
     output.show(built, as_json, lambda _: ["Indexed {} of {}.".format(*counts)])
-
-
-def _day(text: str | None) -> "date | None":
-    from afterword.pipeline.decoding import parse_time
-
-    if text and not parse_time(text):
-        raise afterword.InputError(
-            f"`{text}` is not a date that reads one way. Write it as YYYY-MM-DD."
-        )
-    return moment.date() if (moment := parse_time(text)) else None
 
 
 def _result_lines(found: "afterword.Recall") -> Iterator[str]:

@@ -95,7 +95,7 @@ def promote(
 
     def approve(diff: str) -> bool:
         output.print_lines([diff], to_stderr=as_json)
-        return yes or output.ask("Write this? [y/N]").lower() in ("y", "yes")
+        return yes or output.confirm("Write this?")
 
     done = afterword.promote(memory, to=to, section=section, approve=approve, project=context.obj)
     output.show(

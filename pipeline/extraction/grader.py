@@ -33,5 +33,8 @@ class Grader(Protocol):
     def propose(self, chunk: Chunk) -> list[Proposal]:
         """Raises `ModelError` or `DeferredError`. An empty list means nothing to keep."""
 
+    def triage(self, passages: Sequence[str]) -> list[bool] | None:
+        """Whether each passage of a report states a problem. None where there is no model."""
+
     def judge(self, stored: str, new: str) -> Relation | None:
         """None where it cannot say. Raises `DeferredError`."""

@@ -18,6 +18,10 @@ _SUPPORTED_SHARE = 0.6
 _MOST_QUOTES = 3
 _LONGEST_DETAIL = 600
 _LONGEST_TITLE = 80
+_CLOSING_REASON = re.compile(
+    r",? (?:because|so that|as it|for better|(?:in order )?to (?:improve|ensure|avoid"
+    r"|prevent))\b((?:(?!\. ).)*)$"
+)
 _LIST_LABEL = re.compile(r"^((Option|Approach) \w:|[A-E1-9]\.|Fix:) ")
 # Words that a restatement adds without adding a fact.
 _CONNECTIVES = words.stems(
@@ -29,6 +33,7 @@ _CONNECTIVES = words.stems(
 def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: str) -> Block | None:
     """The proposal as a block, or None if the transcript does not bear it out."""
     detail = _without_narration(words.one_line(well_formed(proposal.text)))
+    detail = _without_invented_reason(detail, chunk)
     if (
         len(words.stems(detail)) < 2
         or REDACTED in detail
@@ -66,6 +71,20 @@ def _without_narration(text: str) -> str:
         sentence
         for sentence in sentences
         if not (cues.NARRATION.search(sentence) or cues.NOT_A_FACT.search(sentence))
+    )
+
+
+def _without_invented_reason(text: str, chunk: Chunk) -> str:
+    """Asked for the reason, a model supplies one where nobody gave any."""
+    reason = _CLOSING_REASON.search(text)
+    if not reason:
+        return text
+    said = set().union(*(sentence.stems for passage in chunk for sentence in passage))
+    claimed = words.stems(reason[1]) - _CONNECTIVES
+    return (
+        text
+        if not claimed or words.coverage(claimed, said) >= 0.5
+        else f"{text[: reason.start()]}."
     )
 
 
@@ -130,6 +149,8 @@ def _category(proposed: Category, said: str, detail: str) -> Category:
     if proposed in RULE_CATEGORIES and said:
         is_rule = cues.STANDING.search(said) or cues.CONDUCT.search(said)
         return proposed if is_rule or not words.looks_english(said) else "decision"
+    if re.match(r"(?i)(always|never) ", detail) and said:
+        return "playbook"
     if said:
         return "fact" if proposed == "decision" and cues.LESSON.search(detail) else proposed
     if cues.ORDER.search(detail):

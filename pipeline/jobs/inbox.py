@@ -1,0 +1,94 @@
+"""Save the reports that have landed in a project's inbox folder (F26)."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from afterword.config.errors import AfterwordError, DeferredError, InputError
+from afterword.pipeline import projects
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.database import INBOX_ERRORS
+from afterword.pipeline.decoding import decode, parse_time
+from afterword.pipeline.files import stamp
+from afterword.pipeline.projects import Project
+from afterword.pipeline.workspace import Workspace
+
+Triage = Callable[[Sequence[str]], list[bool] | None]
+
+_SUFFIXES = (".md", ".markdown", ".txt", ".sarif", ".json", ".csv")
+_STILL_BEING_WRITTEN = 60
+_RETRY_AFTER = 6 * 3600
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+class Collected(Value):
+    saved: list[Path] = []
+    failures: list[str] = []
+
+
+def collect(workspace: Workspace, triage: Triage) -> Collected:
+    saved, failures = [], []
+    for folder, options in workspace.settings.projects.items():
+        if options.inbox:
+            project = projects.identify(workspace.db, Path(folder))
+            try:
+                for outcome in _collect(
+                    workspace, project, Path(folder).expanduser() / options.inbox, triage
+                ):
+                    (saved if isinstance(outcome, Path) else failures).append(outcome)
+            except DeferredError:
+                break
+            except (AfterwordError, OSError) as error:
+                failures.append(str(error))
+    workspace.db.set_mark(INBOX_ERRORS, json.dumps(failures) if failures else None)
+    return Collected.model_validate({"saved": saved, "failures": failures})
+
+
+def _collect(
+    workspace: Workspace, project: Project, inbox: Path, triage: Triage
+) -> Iterator[Path | str]:
+    """A saved run's path, or a message, for each report that is new or still fails."""
+    from afterword.pipeline.stores.findings.store import open_store
+
+    store = open_store(project.root)
+    if not store.auto_save or not inbox.is_dir() or inbox.resolve() == store.folder:
+        return
+    reports = [
+        p
+        for p in inbox.iterdir()
+        if p.suffix.lower() in _SUFFIXES and p.is_file() and not p.is_symlink()
+    ]
+    for path in sorted(reports, key=lambda path: (path.stat().st_mtime, path.name)):
+        status, mark = path.stat(), f"inbox {path}"
+        seen, error, failed_at = json.loads(workspace.db.mark(mark) or '["", "", 0]')
+        if abs(time.time() - status.st_mtime) < _STILL_BEING_WRITTEN:
+            continue
+        if seen != stamp(status) or (error and time.time() - failed_at > _RETRY_AFTER):
+            error = ""
+            try:
+                yield from _save(workspace, project, path, triage)
+            except DeferredError:
+                raise
+            except AfterwordError as failure:
+                error = str(failure) if isinstance(failure, InputError) else f"{path}: {failure}"
+            workspace.db.set_mark(mark, json.dumps([stamp(status), error, time.time()]))
+        if error:
+            yield error
+
+
+def _save(workspace: Workspace, project: Project, path: Path, triage: Triage) -> Iterator[Path]:
+    from afterword.pipeline.jobs.audit_runs import save_run
+    from afterword.pipeline.reports.reading import read_report
+
+    report = read_report(decode(path.read_bytes()), str(path), triage, str(project.root))
+    named = _DATE.search(path.stem)
+    written = (parse_time(named[0]) if named else None) or parse_time(path.stat().st_mtime)
+    skill = re.sub(r"(?i)[-_ ]?(run|v)?[-_ ]?\d+$", "", _DATE.sub("", path.stem).strip("-_ "))
+    known = {
+        "skill": report.skill or skill or path.parent.name,
+        "day": report.day or (written and written.date()),
+    }
+    saved = save_run(workspace, project, report.model_copy(update=known))
+    yield from [saved.path] * saved.created

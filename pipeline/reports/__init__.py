@@ -1,0 +1,1 @@
+"""Audit reports in any shape, giving findings."""

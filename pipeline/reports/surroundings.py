@@ -1,0 +1,94 @@
+"""What a report says besides its findings: its header, summary, metrics and recommendations."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from afterword.pipeline.decoding import parse_day
+from afterword.pipeline.markdown import frontmatter
+from afterword.pipeline.markdown.escaping import unescape
+from afterword.pipeline.reports import vocabulary
+from afterword.pipeline.reports.outline import Item
+from afterword.pipeline.words import one_line, shorten
+
+_HEADER_LINES = 40
+_LABELLED = re.compile(r"[\s>*-]*([A-Za-z][A-Za-z _]{2,24})\**:\**\s*(\S.*)")
+
+
+def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
+    """Values for a `Report`."""
+    header = {
+        found[1].lower(): found[2]
+        for line in reversed(lines[:_HEADER_LINES])
+        if (found := _LABELLED.match(line))
+    }
+    header |= {
+        key: value for key, value in frontmatter.read(lines).items() if isinstance(value, str)
+    }
+
+    def said(*labels: str) -> str:
+        return next(
+            (re.sub(r"[`*]", "", header[label]).strip() for label in labels if label in header), ""
+        )
+
+    count = said("component_count", "component count")
+    summary = next(
+        (i.text for i in _under(root, "summary|resum|摘要") if i.form in ("paragraph", "lead")), ""
+    )
+    advice = _under(root, "recommend|next steps|remediation|action (items|list)|建议")
+    return {
+        "skill": said("skill").removeprefix("skills/"),
+        "day": parse_day(said("date", "audit date", "assessment date")),
+        "scope": said("scope", "source"),
+        "system": said("system"),
+        "component_count": int(count) if count.isdecimal() else None,
+        "summary": shorten(unescape(summary), 1200),
+        "metrics": dict(metrics(root)),
+        "recommendations": [
+            shorten(unescape(i.text), 400)
+            for i in advice
+            if i.form == "bullet" and i.parent and i.parent.form != "bullet"
+        ],
+    }
+
+
+def metrics(root: Item) -> Iterator[tuple[str, str]]:
+    listed = set(_under(root, r"\bmetrics\b"))
+    for item in root.descendants():
+        if len(item.cells) == 2 and (
+            item in listed or vocabulary.plain(item.cells[0][0]) == "metric"
+        ):
+            name, value = (
+                unescape(content.replace("**", "").replace(r"\|", "|")) for _, content in item.cells
+            )
+            yield one_line(name), one_line(value)
+        elif item.form == "bullet" and item in listed and (found := _LABELLED.match(item.text)):
+            yield found[1], found[2]
+
+
+def states_none_found(root: Item) -> bool:
+    """Whether the report as a whole says so, and not just one section of it."""
+    for item in root.descendants():
+        sections = [each.text for each in item.ancestors() if each.level > 1]
+        overall = all(
+            re.search(r"(?i)^\W*(findings|issues)\W*$|summary|result|conclusion|verdict", s)
+            for s in sections
+        )
+        is_empty_list = (
+            sections
+            and vocabulary.role_of(sections[0]) == "findings"
+            and vocabulary.plain(item.text) == "none"
+        )
+        if overall and (is_empty_list or vocabulary.states_none_found(item.text)):
+            return True
+    return False
+
+
+def _under(root: Item, heading: str) -> Iterator[Item]:
+    for item in root.descendants():
+        if (
+            item.level in (2, 3)
+            and re.search(heading, item.text.lower())
+            and not vocabulary.ids_in(item.text)
+        ):
+            yield from item.descendants()

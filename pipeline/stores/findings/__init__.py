@@ -1,0 +1,1 @@
+"""The findings store: one Markdown file for each run of an audit."""

@@ -1,0 +1,159 @@
+"""Read and write a session file: one run of one audit."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from afterword.pipeline.decoding import decode, parse_day, parse_time
+from afterword.pipeline.digests import digest
+from afterword.pipeline.markdown import escaping, frontmatter, sections
+from afterword.pipeline.reports import vocabulary
+from afterword.pipeline.reports.findings import Finding, Report
+from afterword.pipeline.words import one_line
+
+_HEADING = re.compile(r"([A-Za-z][\w-]*\d[a-z]?)\s*\[([^\]]+)\]\s*[—–:-]?\s*(.*)")
+_FIELD = re.compile(r"(?i)[-*] +\**(status|category|subject|line|key)\**:\**\s*(.*)")
+
+
+@dataclass(frozen=True)
+class Run:
+    path: Path
+    skill: str
+    day: date
+    scope: str
+    saved_at: datetime
+    findings: list[Finding]
+    metrics: dict[str, str]
+
+    @property
+    def order(self) -> tuple[date, datetime, str]:
+        return self.day, self.saved_at, self.path.name
+
+    @property
+    def open(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_open]
+
+
+def new_key(day: date, *identity: object) -> str:
+    return f"{day}-{digest(*identity, length=8)}"
+
+
+def parse_head(path: Path, content: bytes) -> Run:
+    """The run without its findings. Raises `ValueError`."""
+    head = frontmatter.read(decode(content).split("\n"))
+    skill, day = head.get("skill"), parse_day(head.get("date"))
+    if not isinstance(skill, str) or not skill or not day:
+        raise ValueError("its front matter needs a `skill` and a `date` written as YYYY-MM-DD")
+    saved_at = parse_time(head.get("saved_at")) or datetime.min.replace(tzinfo=UTC)
+    return Run(path, skill.lower(), day, str(head.get("scope", "")), saved_at, [], {})
+
+
+def parse(path: Path, content: bytes) -> Run:
+    """Raises `ValueError`."""
+    run, lines = parse_head(path, content), decode(content).split("\n")
+    found = sections.sections(lines)
+    for at, section in enumerate(found):
+        if section.level >= 3 and (heading := _HEADING.match(section.title)):
+            later = (found[n] for n in range(at + 1, len(found)))
+            ends = (each.start for each in later if each.level <= section.level)
+            run.findings.append(
+                _finding(run, heading, lines[section.start + 1 : next(ends, len(lines))])
+            )
+        elif section.title.lower() == "key metrics":
+            rows = [
+                sections.cells(line)
+                for line in lines[section.start : section.stop]
+                if line.startswith("|")
+            ]
+            cells = (
+                [escaping.unescape(cell.replace(r"\|", "|")) for cell in row]
+                for row in rows[2:]
+                if len(row) >= 2
+            )
+            run.metrics.update((name, value) for name, value, *_ in cells)
+    if not run.findings and not any(section.title.lower() == "findings" for section in found):
+        raise ValueError("it has no Findings section")
+    return run
+
+
+def _finding(run: Run, heading: re.Match[str], body: Sequence[str]) -> Finding:
+    fields: dict[str, str] = {}
+    text = [line for line in body if line.strip()]
+    while text and (field := _FIELD.match(text[0])):
+        fields[field[1].lower()] = escaping.unescape(field[2].strip())
+        text.pop(0)
+    title = escaping.unescape(heading[3])
+    key = fields.get("key") or new_key(run.day, run.path.name, heading[1], title)
+    return Finding(
+        id=heading[1],
+        severity=vocabulary.severity_of(heading[2]) or "Medium",
+        status=vocabulary.status_of(fields.get("status", "")) or "open",
+        title=title,
+        description=one_line(escaping.unescape("\n".join(text))),
+        category=fields.get("category", ""),
+        subject=fields.get("subject", ""),
+        line=int(fields["line"]) if fields.get("line", "").isdecimal() else None,
+        key=key,
+        first_seen=parse_day(key[:10]) or run.day,
+    )
+
+
+def render(run: Run, report: Report, trend: Sequence[str], references: Sequence[str]) -> bytes:
+    known = {"scope": run.scope, "system": report.system}
+    metrics = [
+        f"| {escaping.cell(name)} | {escaping.cell(value)} |" for name, value in run.metrics.items()
+    ]
+    parts = {
+        "Summary": escaping.paragraph(
+            one_line(report.summary) or f"{len(run.open)} open finding(s)."
+        ),
+        "Key metrics": ["| Metric | Value |", "|---|---|", *metrics],
+        "Findings": [line for finding in run.findings for line in _finding_lines(finding)][:-1]
+        or ["No findings."],
+        "Recommendations": [
+            f"{n}. {escaping.inline(text)}" for n, text in enumerate(report.recommendations, 1)
+        ]
+        or ["None given."],
+        "Trend": [f"- {escaping.inline(line)}" for line in trend],
+        "Cross-references": [f"- {escaping.inline(line)}" for line in references],
+    }
+    lines = [
+        "---",
+        frontmatter.line("skill", run.skill),
+        f"date: {run.day}",
+        *(
+            f"{key}: {json.dumps(one_line(value), ensure_ascii=False)}"
+            for key, value in known.items()
+            if value
+        ),
+        *([f"component_count: {report.component_count}"] if report.component_count else []),
+        f"saved_at: {run.saved_at:%FT%T.%fZ}",
+        f"report: {json.dumps(fingerprint(report))}",
+        "---",
+        "",
+        f"# Session: {run.skill} — {run.day}",
+        *(line for title, body in parts.items() if body for line in ("", f"## {title}", *body)),
+    ]
+    return ("\n".join(lines) + "\n").encode()
+
+
+def fingerprint(report: Report) -> str:
+    """Tells the same report, saved again, from a different one."""
+    return digest(report.model_dump_json(exclude={"warnings"}))
+
+
+def _finding_lines(finding: Finding) -> Iterator[str]:
+    yield f"### {finding.id} [{finding.severity}] — {escaping.inline(finding.title)}"
+    fields = {
+        "Status": "" if finding.is_open else "fixed",
+        "Category": finding.category,
+        "Subject": finding.subject,
+        "Line": str(finding.line or ""),
+        "Key": finding.key,
+    }
+    yield from (f"- {name}: {escaping.inline(value)}" for name, value in fields.items() if value)
+    text = escaping.paragraph(one_line(finding.description or finding.title))[0]
+    yield from ("", "\\" + text if _FIELD.match(text) else text, "")

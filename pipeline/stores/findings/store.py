@@ -1,0 +1,191 @@
+"""A project's folder of runs, with its settings and its dismissals."""
+
+import json
+import logging
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any
+
+from afterword.config.errors import ConfigError
+from afterword.pipeline.decoding import decode
+from afterword.pipeline.files import is_inside, read_if_present
+from afterword.pipeline.journal import Edit
+from afterword.pipeline.markdown import escaping
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.reports.findings import Finding
+from afterword.pipeline.search.records import Record, Shelf
+from afterword.pipeline.stores.findings import sessions
+from afterword.pipeline.stores.findings.sessions import Run
+
+log = logging.getLogger(__name__)
+
+KIND = "finding"
+CONFIG = ".ds-ops-config.yml"
+_SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\d-.+\.md", re.IGNORECASE)
+_DISMISSAL = re.compile(r"^- (\S+): (.*?) <!-- finding (\{.*\}) -->", re.MULTILINE)
+_HEAD_BYTES = 8192
+
+
+@dataclass(frozen=True)
+class FindingsStore:
+    root: Path
+    folder: Path
+    retain_count: int
+    auto_save: bool
+    comparison_window: int
+    system: str
+    component_count: int | None
+
+    def paths(self) -> list[Path]:
+        found = self.folder.iterdir() if self.folder.is_dir() else []
+        return sorted(
+            p
+            for p in found
+            if _SESSION_NAME.fullmatch(p.name) and p.is_file() and not p.is_symlink()
+        )
+
+    def runs(self) -> list[Run]:
+        """Oldest first, with dismissals. A file that does not parse is named and skipped."""
+        runs = []
+        for path in self.paths():
+            try:
+                run = sessions.parse(path, path.read_bytes())
+            except (OSError, ValueError) as error:
+                log.warning("%s: skipped (%s).", path, error)
+                continue
+            runs.append(self.with_dismissals(run))
+        return sorted(runs, key=lambda run: run.order)
+
+    def with_dismissals(self, run: Run) -> Run:
+        reasons = {finding.key: finding.dismissed for finding in self.dismissed()}
+        findings = [
+            f.model_copy(update={"dismissed": reasons[f.key]}) if f.key in reasons else f
+            for f in run.findings
+        ]
+        return replace(run, findings=findings)
+
+    def shelf(self, project: str) -> Shelf:
+        """Each skill's newest run: older ones would only repeat it."""
+        heads = []
+        for path in self.paths():
+            try:
+                with path.open("rb") as file:
+                    heads.append(sessions.parse_head(path, file.read(_HEAD_BYTES)))
+            except (OSError, ValueError):
+                continue
+        newest = {run.skill: run.path.name for run in sorted(heads, key=lambda run: run.order)}
+        return Shelf(self.folder, project, _records, only=tuple(sorted(newest.values())))
+
+    @property
+    def _dismissals(self) -> Path:
+        return self.folder / "dismissed.md"
+
+    def dismissed(self) -> list[Finding]:
+        """Each with enough of its text to be recognised after its runs have been pruned."""
+        found = []
+        for key, reason, note in _DISMISSAL.findall(
+            decode(read_if_present(self._dismissals) or b"")
+        ):
+            try:
+                found.append(
+                    Finding.model_validate(
+                        json.loads(note) | {"key": key, "dismissed": escaping.unescape(reason)}
+                    )
+                )
+            except ValueError:
+                log.warning(
+                    "%s: the line for %s is damaged. Dismiss it again.", self._dismissals, key
+                )
+        return found
+
+    def dismiss(self, finding: Finding, reason: str) -> Edit:
+        if self._dismissals.is_symlink():
+            raise ConfigError(f"{self._dismissals}: is a link. Replace it with a plain file.")
+        document = Document.read(self._dismissals)
+        if not document.lines:
+            document.insert(
+                0, ["# Dismissed findings", "", "Delete a line to reopen its finding.", ""]
+            )
+        note = escaping.comment(
+            "finding",
+            finding.model_dump(include={"id", "title", "category", "subject"})
+            | {"description": finding.description[:300]},
+        )
+        old = [
+            at for at, line in enumerate(document.lines) if line.startswith(f"- {finding.key}: ")
+        ]
+        at = old[0] if old else len(document.lines)
+        document.replace(at, at + bool(old), [f"- {finding.key}: {escaping.inline(reason)} {note}"])
+        return document.edit()
+
+    def surplus(self, runs: list[Run], today: date) -> list[Path]:
+        """The oldest files past `retain_count`, sparing this quarter's (F10)."""
+        quarter = today.replace(month=today.month - (today.month - 1) % 3, day=1)
+        return [
+            run.path for run in runs[: max(0, len(runs) - self.retain_count)] if run.day < quarter
+        ]
+
+
+def open_store(root: Path) -> FindingsStore:
+    """Raises `ConfigError` (F27)."""
+    path = root / CONFIG
+    values = _read_yaml(path)
+    memory, system = (
+        part if isinstance(part := values.get(name), dict) else {} for name in ("memory", "system")
+    )
+
+    def positive(name: str, default: int) -> int:
+        value = memory.get(name, default)
+        if isinstance(value, bool) or not str(value).isdecimal() or int(value) < 1:
+            raise ConfigError(f"{path}: `memory.{name}` must be a positive whole number.")
+        return int(value)
+
+    folder = root / str(memory.get("directory") or ".ds-ops/sessions").replace("\\", "/")
+    if not is_inside(folder, root) or is_inside(folder, root / ".git") or "~" in folder.parts:
+        raise ConfigError(
+            f"{path}: the sessions folder {folder} lies outside the project. Set "
+            "`memory.directory` to one inside it."
+        )
+    count = str(system.get("component_count", ""))
+    return FindingsStore(
+        root=root,
+        folder=folder.resolve(),
+        retain_count=positive("retain_count", 12),
+        auto_save=str(memory.get("auto_save", True)).lower() not in ("false", "no", "off", "0"),
+        comparison_window=positive("comparison_window", 3),
+        system=str(system.get("name") or ""),
+        component_count=int(count) if count.isdecimal() else None,
+    )
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    if (content := read_if_present(path)) is None:
+        return {}
+    import yaml
+
+    try:
+        values = yaml.safe_load(decode(content))
+    except (yaml.YAMLError, ValueError) as error:
+        raise ConfigError(
+            f"{path}: not valid YAML ({' '.join(str(error).split())[:160]}). Correct it."
+        ) from None
+    return values if isinstance(values, dict) else {}
+
+
+def _records(path: Path, content: bytes) -> list[Record]:
+    run = sessions.parse(path, content)
+    return [
+        Record(
+            id=finding.key,
+            kind=KIND,
+            type=f"{finding.severity.lower()} finding" if finding.is_open else "fixed finding",
+            path=path,
+            title=finding.title,
+            text=finding.description or finding.title,
+            cues=" ".join(filter(None, [finding.id, run.skill, finding.category, finding.subject])),
+            recorded=datetime.combine(run.day, datetime.min.time(), UTC),
+        )
+        for finding in run.findings
+    ]
