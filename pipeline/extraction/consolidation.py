@@ -9,7 +9,7 @@ from afterword.pipeline.search.claims import Claim
 from afterword.pipeline.search.embedder import Embedder
 from afterword.pipeline.search.matching import no_judge, relate, similarities
 
-_SAME_TOPIC = 0.35
+_SAME_TOPIC = 0.25
 _RETOLD = 0.68
 _MOST_QUOTES = 4
 

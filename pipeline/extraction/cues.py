@@ -78,7 +78,8 @@ BEHAVIOUR = _any_of(
     r"\bnow (?!has\b|is\b|pass)\w+s\b|\bno longer\b|\b(allows|controls|defaults to)\b"
 )
 STANDING = _any_of(
-    r"\b(always|never(?! mind)|must|in (the )?future|every time|each time|don't|do not)\b"
+    r"\b(always|never(?! mind)|must|in (the )?future|every time|each time|are to|have to"
+    r"|don't|do not)\b"
 )
 REQUEST = _any_of(r"\b(can|could|shall) (we|you)\b|\bplease\b")
 OFFER = _any_of(r"\b(would you like|do you (want|prefer)|alternative|recommended|shall i)\b")
@@ -124,3 +125,4 @@ NOT_A_FACT = _any_of(
 )
 """A suggestion, a question or an account of the conversation."""
 TASK = _any_of(r"(please )?(review|update|check|look|investigate|run|fix)\b")
+LINE_NUMBER = _any_of(r"\blines? \d+")

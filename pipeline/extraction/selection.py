@@ -194,7 +194,11 @@ def _question(exchange: Exchange) -> Passage:
 
 
 def _outcome(exchange: Exchange) -> Passage:
-    return _best(_weighted_outcome(exchange), _OUTCOME_CHARACTERS, most=3)
+    weights = _weighted_outcome(exchange)
+    if any(cues.STANDING.search(s.text) and not _is_question(s) for s in exchange.typed):
+        # A rule speaks for itself, and an account of obeying it would only crowd it out.
+        weights = {s: w for s, w in weights.items() if _explains(s) or cues.REASON.search(s.text)}
+    return _best(weights, _OUTCOME_CHARACTERS, most=3)
 
 
 def _weighted_outcome(exchange: Exchange) -> dict[Sentence, float]:
@@ -241,6 +245,7 @@ def _weight_outcome(sentence: Sentence, topic: set[str], closing: bool) -> float
         + 0.6 * (not words.is_latin(text))  # The cues cannot speak for it.
         - 2.0 * words.coverage(sentence.stems, cues.WORKFLOW)
         - 1.0 * text.endswith(":")
+        - 1.5 * bool(cues.LINE_NUMBER.search(text))
         - 0.6 * (sentence.turn.manner == "commentary")
         - 1.1
     )

@@ -84,7 +84,9 @@ def correlate(members: Sequence[Member], vectors: Mapping[int, Vectors]) -> list
         )
 
     shared = [stems for stems, named in naming.items() if skills(named) > 1]
-    shared = sorted((s for s in shared if titled(s) or "phrase" in naming[s].values()), key=strength)
+    shared = sorted(
+        (s for s in shared if titled(s) or "phrase" in naming[s].values()), key=strength
+    )
     groups, taken = [], set[int]()
     for stems in shared:
         named = {at: way for at, way in naming[stems].items() if at not in taken}

@@ -1,0 +1,30 @@
+"""How comparing two runs grows with their size: python benchmarks/findings.py"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from corpora import made_up
+from measuring import AFTERWORD, Command, report, side_by_side
+
+
+def two_runs(folder: Path, count: int) -> Command:
+    """In the second run a tenth are gone, a tenth are new and a third are reworded."""
+    folder.mkdir()
+    variables = {"AFTERWORD_HOME": folder / "home", "AFTERWORD_MODEL": "none"}
+    findings = [AFTERWORD, "--project", folder, "findings"]
+    texts = list(made_up(count + count // 10))
+    later = [f"Still open: {text}" if n % 3 == 0 else text for n, text in enumerate(texts)]
+    for day, titles in (("2026-01-01", texts[:count]), ("2026-02-01", later[count // 10 :])):
+        source = folder / "report.json"
+        source.write_text(json.dumps([{"title": title, "severity": "High"} for title in titles]))
+        Command([*findings, "save", source, "--skill", "audit", "--date", day], variables).run()
+    return Command([*findings, "compare"], variables)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        commands = {f"{n} findings": two_runs(Path(name, str(n)), n) for n in (500, 5000)}
+        small, large = side_by_side(commands, runs=1).values()
+    report("Time for 5,000 against 500", large[0] / small[0], most=15)
+    report("Memory for 5,000 in MB", large[1], most=1000)
