@@ -73,7 +73,9 @@ class Layout(Section):
     index: str = Field(default="MEMORY.md", description="The index page.")
     staging: str = Field(default="staging", description="The staging folder.")
     run_log: str = Field(default="save-log.md", description="The run log.")
-    self_indexing: bool = Field(default=False, description="Leave the index page to another tool.")
+    self_indexing: bool = Field(
+        default=False, description="Skip updating the search index after a write."
+    )
     scopes: dict[str, Scope] = {}
     targets: dict[Category, Target] = {}
     sensitive: dict[str, SensitiveClass] = {}

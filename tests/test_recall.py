@@ -173,16 +173,20 @@ def test_deep_reranks(notes):
 
 
 @pytest.mark.parametrize(
-    "damaged", ["data/*", "_versions/*", "_indices/*/*", "../manifest.sqlite", "gone"]
+    "damaged",
+    ["data/*", "_versions/*", "_indices/*/*", "../manifest.sqlite", "table gone", "manifest gone"],
 )
 def test_k19_a_damaged_index_is_rebuilt(notes, home, damaged):
     titles("warm up")
     (table,) = home.glob("index/*/*.lance")
     for path in table.glob(damaged):
         path.write_bytes(b"ruined" * 50)
-    if damaged == "gone":
+    if damaged == "table gone":
         shutil.rmtree(table)
-    assert titles("Postgres") == ["pool"]
+    if damaged == "manifest gone":
+        (table.parent / "manifest.sqlite").unlink()
+    (notes / "fonts.md").unlink()
+    assert (titles("Postgres"), titles("Typst")) == (["pool"], [])
 
 
 def test_k19_writers_together_with_one_killed_leave_every_file_whole(store):

@@ -163,8 +163,7 @@ def test_s18_each_memory_has_one_line_and_global_ones_their_own_section(store, h
     )
 
 
-def test_s19_checks_after_writing(store, configure):
-    configure("[memory]\nself_indexing = true")
+def test_s19_checks_after_writing(store):
     log = put(store / "decisions/log.md", "# Log\n\n```\nnever closed\n")
     afterword.remember(FACT)
     report = afterword.save(
@@ -174,7 +173,15 @@ def test_s19_checks_after_writing(store, configure):
         ]
     )
     assert "read back" in report.items[0].reason and log.read_text().endswith("never closed\n")
-    assert "is close to" in report.notes[0] and not (store / "MEMORY.md").exists()
+    assert "is close to" in report.notes[0]
+
+
+@pytest.mark.parametrize("self_indexing", [False, True])
+def test_s19_a_store_that_indexes_itself_is_not_indexed_again(home, configure, self_indexing):
+    configure(f"[memory]\nself_indexing = {str(self_indexing).lower()}")
+    afterword.remember(FACT)
+    assert bool(list(home.glob("index/*/*.lance"))) != self_indexing
+    assert afterword.recall("Lantern").results
 
 
 def test_s27_a_summary_page_is_noted_and_never_written(store):

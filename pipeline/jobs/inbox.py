@@ -29,21 +29,21 @@ class Collected(Value):
 
 
 def collect(workspace: Workspace, triage: Triage) -> Collected:
-    saved, failures = [], []
+    outcomes: list[Path | str] = []
     for folder, options in workspace.settings.projects.items():
         if options.inbox:
             project = projects.identify(workspace.db, Path(folder))
             try:
-                for outcome in _collect(
-                    workspace, project, Path(folder).expanduser() / options.inbox, triage
-                ):
-                    (saved if isinstance(outcome, Path) else failures).append(outcome)
+                outcomes.extend(
+                    _collect(workspace, project, Path(folder).expanduser() / options.inbox, triage)
+                )
             except DeferredError:
                 break
             except (AfterwordError, OSError) as error:
-                failures.append(str(error))
+                outcomes.append(str(error))
+    failures = [each for each in outcomes if isinstance(each, str)]
     workspace.db.set_mark(INBOX_ERRORS, json.dumps(failures) if failures else None)
-    return Collected.model_validate({"saved": saved, "failures": failures})
+    return Collected(saved=[each for each in outcomes if isinstance(each, Path)], failures=failures)
 
 
 def _collect(

@@ -84,8 +84,6 @@ def _current_memories(store: Store) -> list[Memory]:
 
 
 def _index_edits(store: Store, memories: Sequence[Memory]) -> Iterator[Edit]:
-    if store.layout.self_indexing:
-        return
     pages = [Document.read(path) for path in store.index_pages]
     contained = {memory.path for memory in memories if memory.sensitive}
     for page in pages:

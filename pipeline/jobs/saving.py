@@ -182,7 +182,7 @@ class Saver:
             log.warning("%s", error)
 
     def _index(self) -> None:
-        if not self._written:
+        if not self._written or self._planner.store.layout.self_indexing:
             return
         try:
             self._workspace.index.refresh(self._planner.shelves)

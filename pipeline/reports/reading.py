@@ -34,24 +34,20 @@ def read_report(text: str, name: str, triage: Triage, root: str = "") -> Report:
         return _screened(_from_json(text, name, root))
     text = redact(well_formed(text))
     if (rows := structured.csv_rows(text)) is not None:
-        items = [Item("row", "", line - 1, line, cells=cells) for line, cells in rows]
-        return _report(
-            [found for item in items if not (found := draft(item, [])).is_pass and found.title], []
-        )
+        drafts = (draft(Item("row", "", line - 1, line, cells=cells), []) for line, cells in rows)
+        return _report([each for each in drafts if each.title and not each.is_pass], [])
     lines = _with_atx_headings(text.split("\n"))
     tree = outline(lines)
     items = sort_items(tree, lines)
-    found, warnings = items.settled, []
-    if not found and (
-        items.are_listed and _has_substance(items) or not surroundings.states_none_found(tree)
-    ):
-        found, warnings = _from_doubtful(items, triage)
-        if not found:
+    found, warnings = items.settled, list[str]()
+    has_entries = found or (items.are_listed and _has_substance(items))
+    if has_entries or not surroundings.states_none_found(tree):
+        more, warnings = _from_doubtful(items, triage)
+        if not (found := sorted([*found, *more], key=lambda each: each.item.start)):
+            advice = warnings or ["List them under a Findings heading, each with a severity."]
             raise InputError(
                 f"{name}: no findings were recognised, and it does not say that there are none. "
-                + " ".join(
-                    warnings or ["List them under a Findings heading, each with a severity."]
-                )
+                + " ".join(advice)
             )
     return _report(found, warnings, **surroundings.surroundings(tree, lines))
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from afterword.pipeline import words
 from afterword.pipeline.reports import vocabulary
@@ -25,16 +26,13 @@ class Sorted:
 def sort_items(root: Item, lines: Sequence[str]) -> Sorted:
     drafts = {item: draft(item, lines) for item in root.descendants()}
     marked = [found for found in _outermost(root, drafts) if not found.is_pass]
-    rated = [found for found in marked if found.severity or _section_severity(found.item)]
-    kept = _once(_without_asides(rated)) if rated else []
-    set_of_rated = set(rated)
-    unrated = [found for found in marked if found not in set_of_rated and not _is_aside(found.item)]
-    if (
-        sum(found.item.form == "bullet" for found in unrated) < 3
-    ):  # Probably a key's or a part's name.
-        unrated = [
-            found for found in unrated if found.item.form != "bullet" or _is_listed(found.item)
-        ]
+    rated = {found for found in marked if found.severity or _section_severity(found.item)}
+    rated |= set(_unrated_siblings(rated, drafts))
+    kept = _once(_without_asides(sorted(rated, key=lambda found: found.item.start)))
+    unrated = [found for found in marked if found not in rated and not _is_aside(found.item)]
+    # One or two bullets that open like an ID are more likely to name a key or a part.
+    if sum(found.item.form == "bullet" for found in unrated) < 3:
+        unrated = [f for f in unrated if f.item.form != "bullet" or _is_listed(f.item)]
     kept, unrated = _with_details(kept, unrated)
     if not kept:
         identified = [found for found in unrated if found.id and _is_listed(found.item)]
@@ -46,11 +44,31 @@ def sort_items(root: Item, lines: Sequence[str]) -> Sorted:
         ):
             found.status = "fixed"
     if kept:
-        return Sorted(sorted(kept, key=lambda found: found.item.start), [], True)
+        ids, taken = {found.id for found in kept} - {""}, set(kept)
+        left = [
+            f
+            for f in unrated
+            if f not in taken and f.id not in ids and f.item.form != "bullet" and _is_listed(f.item)
+        ]
+        return Sorted(sorted(kept, key=lambda found: found.item.start), left, True)
     if unrated:
         return Sorted([], unrated, True)
     listed = [found for found in _passages(root, drafts) if _is_listed(found.item)]
     return Sorted([], listed or list(_passages(root, drafts)), bool(listed))
+
+
+def _unrated_siblings(rated: set[Draft], drafts: dict[Item, Draft]) -> Iterator[Draft]:
+    """An entry with an unknown severity, among entries that have one, is a finding too (F3)."""
+    places = {(found.item.parent, _place(found)) for found in rated if found.severity}
+    for item, found in drafts.items():
+        is_entry = found.id or (item.form == "row" and found.title and found.status != "fixed")
+        if (
+            is_entry
+            and (item.parent, _place(found)) in places
+            and not found.is_pass
+            and not _is_container(item, drafts)
+        ):
+            yield found
 
 
 def _label(item: Item) -> str:
@@ -67,6 +85,7 @@ def _label(item: Item) -> str:
     )
 
 
+@lru_cache(maxsize=256)  # Asked again for every item of a section.
 def _heads_severity(item: Item) -> Severity | None:
     """The severity of a section such as "High priority" or "P0: fix before release"."""
     label = _label(item)
@@ -225,7 +244,7 @@ def _once(found: Sequence[Draft]) -> list[Draft]:
     )
     kept: list[Draft] = []
     by_id: dict[str, Draft] = {}
-    by_place: dict[object, list[Draft]] = defaultdict(list)
+    by_place: dict[tuple[object, ...], list[Draft]] = defaultdict(list)
     for each in fullest_first:
         twin = by_id.get(each.id) if each.id else None
         if (
@@ -238,7 +257,7 @@ def _once(found: Sequence[Draft]) -> list[Draft]:
         elif not twin and not each.id:
             others = (
                 o for place, group in by_place.items() if place[0] != each.item.form for o in group
-            )  # type: ignore[index]
+            )
             twin = next((other for other in others if _retells(each, other)), None)
         if twin:
             _complete(twin, each)

@@ -35,6 +35,9 @@ _FILES_AT_ONCE = 4096
 _UNFINISHED = -1
 """In place of a file's size: its rows may be in the table, but must be written again."""
 
+_DAMAGE = (OSError, ValueError, RuntimeError, KeyError, sqlite3.DatabaseError)
+"""Lance has no error type of its own."""
+
 _Result = TypeVar("_Result")
 
 
@@ -68,6 +71,8 @@ class Index:
     def _manifest(self) -> Manifest:
         if self._open_manifest is None:
             self._folder.mkdir(parents=True, exist_ok=True)
+            if self.table.exists and not (self._folder / "manifest.sqlite").exists():
+                raise OSError("the manifest is missing")
             self._open_manifest = Manifest(self._folder / "manifest.sqlite")
         return self._open_manifest
 
@@ -92,13 +97,13 @@ class Index:
 
         try:
             return attempt()
-        except (OSError, ValueError, RuntimeError, KeyError, sqlite3.DatabaseError):
-            pass  # Lance has no error type of its own.
+        except _DAMAGE:
+            pass
         with self._lock, self._reported():
             try:
                 self.close()
                 return attempt()  # A writer may only have been compacting.
-            except (OSError, ValueError, RuntimeError, KeyError, sqlite3.DatabaseError):
+            except _DAMAGE:
                 log.warning("The search index was damaged, and is being rebuilt from the Markdown.")
             self.discard()
             return attempt()
@@ -129,7 +134,7 @@ class Index:
     def _reported(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, RuntimeError, KeyError, sqlite3.DatabaseError) as error:
+        except _DAMAGE as error:
             message = f"{self._root}: cannot be updated ({error}). Run `afterword reindex`."
             self._db.set_mark(INDEX_ERROR, message)
             raise AfterwordError(message) from error

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from afterword.pipeline.decoding import parse_time
+from afterword.pipeline.git import normalise_remote
 from afterword.pipeline.transcripts import harness
 from afterword.pipeline.transcripts.streams import json_lines
 from afterword.pipeline.transcripts.turns import (
@@ -43,7 +44,8 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
 def _read_header(header: Json, cursor: Cursor) -> None:
     cursor.session_id = as_text(header.get("id"))
     cursor.folder = as_text(header.get("cwd"))
-    cursor.remote = as_text(as_dict(header.get("git")).get("repository_url"))
+    # Normalising also drops any token in the address, before the cursor is stored.
+    cursor.remote = normalise_remote(as_text(as_dict(header.get("git")).get("repository_url")))
     cursor.subagent = "subagent" in as_dict(header.get("source"))
 
 

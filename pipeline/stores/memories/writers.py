@@ -59,7 +59,7 @@ def write(block: Block, route: Route) -> Writing:
             f"{route.store.shown(path)} has over {LONG_FILE_LINES} lines; split it."
         )
     is_memory_file = document.original is None and frontmatter.length(document.lines)
-    if is_memory_file and not route.sensitive and not route.store.layout.self_indexing:
+    if is_memory_file and not route.sensitive:
         _list_in_index(writing, document, route)
     return writing
 
