@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from afterword.graders.client import Client
     from afterword.graders.extractor import Extractor
     from afterword.pipeline.extraction.grader import Chunk, Grader, Proposal
-    from afterword.pipeline.extraction.selection import Passage
+    from afterword.pipeline.extraction.passages import Passage
     from afterword.pipeline.search.matching import Relation
 
 log = logging.getLogger(__name__)

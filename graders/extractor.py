@@ -18,7 +18,7 @@ from afterword.graders.client import (
     fence,
 )
 from afterword.pipeline.extraction.grader import Chunk, Proposal
-from afterword.pipeline.extraction.selection import Passage
+from afterword.pipeline.extraction.passages import Passage
 from afterword.prompts import read_prompt
 
 _TOKENS_A_MEMORY = 110

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from afterword.config.settings import Category
 from afterword.pipeline.extraction import cues
 from afterword.pipeline.extraction.grader import Chunk, Proposal
-from afterword.pipeline.extraction.selection import Passage
+from afterword.pipeline.extraction.passages import Passage
 
 _REQUEST_TO_KEEP = re.compile(
     r"(?i)^\W*(no\W+|please |and |also,? |but )*"

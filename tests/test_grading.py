@@ -202,6 +202,13 @@ def test_a_bare_letter_is_sent_with_its_option_and_not_the_others():
     assert "SQLite" in text and "Redis" not in text
 
 
+@pytest.mark.parametrize(
+    "said", ["hi, staging runs on the Oslo cluster", "run migrations with make, not alembic"]
+)
+def test_a_fact_that_opens_like_a_chore_is_sent(said):
+    assert said in selected(said, "Noted.")
+
+
 def test_what_the_person_overrules_is_not_sent():
     text = selected(
         "speed up the export",

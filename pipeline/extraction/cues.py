@@ -12,11 +12,26 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns).replace("'", "['’]"), re.IGNORECASE)
 
 
+# In what the person says: something that may last.
+
 RULE = _any_of(
     r"\b(always|never|must|from now on|going forward|in (the )?future|remember|by default)\b",
     r"\b(should(n't)?|don't|do not|avoid|prefer|stop \w+ing|make sure|ensure|have to|are to)\b",
     r"\b(convention|policy|rule|whenever|on purpose|intentional\w*|deliberate\w*)\b",
 )
+STANDING = _any_of(
+    r"\b(always|never(?! mind)|must|in (the )?future|every time|each time|are to|have to"
+    r"|don't|do not)\b"
+)
+"""The stronger part of `RULE`: wording that binds later work too."""
+ASKED_TO_KEEP = _any_of(
+    r"^\W*(no\W+|please |and |also,? |but )*(always|never)\b(?! mind)",
+    r"\b(remember( that|:| to| this)|from now on|going forward|keep in mind|for future reference)",
+    r"^\W*(please )?remember\b|\bnote for (the future|next time|later)\b",
+    r"^\W*no\W+(use|don't use|do not use)\b|^\W*(please )?use \S+( \S+)?,? (not|instead of) \S+",
+    r"記住|记住|覚えておいて|기억해|\b(merk dir|recuerda que|souviens-toi|lembre-se)\b",
+)
+"""Plain enough to be kept with no model."""
 CHOICE = _any_of(
     r"\b(instead|rather than|replace\w*|switch\w*|go with|stick with|decid\w+|chose|choose)\b",
     r"\b(i want|i'd like|i would|i think|we use|we need|let's (use|keep|not)|keep|drop|enforce)\b",
@@ -27,28 +42,68 @@ REASON = _any_of(
     r"\b(because|since|so that|otherwise|due to|which (means|is why|is what)|that's why)\b",
     r", so\b",
 )
-LESSON = _any_of(
-    r"\b(root cause|the (issue|problem|bug|cause|trick|catch) (is|was)|caused by)\b",
-    r"\b(turns out|it turned out|gotcha|workaround|silently|bottom line)\b|\bfix:",
-    r"\b(only (supports?|accepts?|works?|takes?)|(does not|doesn't) (support|accept|exist))\b",
-    r"\b(not (supported|allowed)|fail(s|ed|ing) (when|if|unless|because|due to))\b",
+EVERYWHERE = _any_of(
+    r"\b(all|every|any|across) (of )?(my |our )?(other )?(projects?|repos?|repositories"
+    r"|repository)\b"
 )
+
+# In what the person says: how it stands to the turn before.
+
 OBJECTION = _any_of(
     r"^\W*(no|nope|wrong|wait|actually|stop|undo|revert|that's not|that is not)\b",
     r"\b(scrap that|never mind|changed my mind|on second thoughts?|not what i)\b",
     r"\b(you \w+ (it|that) up|there is no|there's no|there(?: is|'s) already|didn't we)\b",
 )
 AMENDMENT = _any_of(r"\b(instead|rather than|replace|but|don't|do not)\b")
+GO_ON = _any_of(r"\W*(please )?(retry|try again|continue|go on|keep going|carry on)\W*")
+NEW_TOPIC = _any_of(
+    r"(also|btw|by the way|separately|additionally|one more thing|unrelated|here('s| is| are))\b"
+)
+REQUEST = _any_of(r"\b(can|could|shall) (we|you)\b|\bplease\b")
+"""A question that is really an instruction."""
+
+# In what the person says: nothing that lasts.
+
+CHORE = _any_of(
+    r"^\W*(?:(?:ok(?:ay)?|yes|yep|yeah|thanks|now|please|let's|can (?:we|you)|just|then)\W+)*"
+    r"(continue|proceed|retry|try again|go on|commit|push|pull|run|rerun|status|list|open|delete"
+    r"|write|fix)\b"
+)
+TASK = _any_of(r"(please )?(review|update|check|look|investigate|run|fix)\b")
+WORKFLOW = stems(
+    """add afternoon apply approach brainstorm branch bring bye check commit continue create date
+    debug doc evening finalise fine fix follow force go good great heartbeat hello hey hi implement
+    issue look main make merge morning next night one origin perfect ping plan pr proceed push
+    rebase release review run sound start step sure tag task test thanks ticket up update version
+    way work write yeah yep yup"""
+)
+"""Words about getting the work done, which say nothing of the project."""
+LINK = re.compile(r"https?://\S+")
+PROGRAM_OUTPUT = re.compile(r"[│━─✖✔⚠]|^\s*(\$ |at \S+ \(|File \"|\[?\d{4}-\d\d-\d\d[T ]\d)|[{};]$")
+SPEECH = _any_of(r"\b(i|we|you|please|let's|why|should|don't|always|never)\b")
+"""A person's own line among pasted output."""
+
+# In what the assistant says.
+
+LESSON = _any_of(
+    r"\b(root cause|the (issue|problem|bug|cause|trick|catch) (is|was)|caused by)\b",
+    r"\b(turns out|it turned out|gotcha|workaround|silently|bottom line)\b|\bfix:",
+    r"\b(only (supports?|accepts?|works?|takes?)|(does not|doesn't) (support|accept|exist))\b",
+    r"\b(not (supported|allowed)|fail(s|ed|ing) (when|if|unless|because|due to))\b",
+)
+BEHAVIOUR = _any_of(
+    r"\bnow (?!has\b|is\b|pass)\w+s\b|\bno longer\b|\b(allows|controls|defaults to)\b"
+)
 ADMISSION = _any_of(
     r"\b(you're right|you are right|i apologi[sz]e|my mistake|i was wrong|good catch|i misread)\b"
 )
+PROPOSAL = _any_of(r"\b(propos\w+|recommend\w*|suggest\w*|options?|plan|approach)\b")
+OFFER = _any_of(r"\b(would you like|do you (want|prefer)|alternative|recommended|shall i)\b")
 NARRATION = _any_of(
     r"\b(let me|i'll|i will|i'm (going to|now|\w+ing)|i need to|i have (enough|all|a clear))\b",
     r"^(now|next),? (i|let|add|run|verify|check|update|find|apply|confirm|the)\b",
-    (
-        r"^(certainly|sure|great|perfect|excellent|done|okay|ok)\W*$|\bhere(?: is|'s| are) "
-        r"(the|a|my)\b"
-    ),
+    r"^(certainly|sure|great|perfect|excellent|done|okay|ok)\W*$",
+    r"\bhere(?: is|'s| are) (the|a|my)\b",
 )
 STATUS = _any_of(
     r"\b(tests?|checks?|suite|lint|build)\b[^.]{0,30}\b(pass\w*|green|clean|succe\w+)\b",
@@ -56,73 +111,36 @@ STATUS = _any_of(
     r"\b(added|adding|updated)\b[^.]{0,30}\b(tests?|coverage|regressions?)\b",
     r"\b(want me to|would you like|shall i|let me know)\b",
 )
-CHORE = _any_of(
-    r"^\W*(?:(?:ok(?:ay)?|yes|yep|yeah|now|please|let's|can (?:we|you)|just|then)\W+)*"
-    r"(hi|hello|hey|thanks|thank you|good (morning|night)|bye|ping|heartbeat\w*|continue|proceed"
-    r"|retry|try again|go on|commit|push|pull|run|rerun|status|list|open|delete|write|fix)\b"
-)
-ASKED_TO_KEEP = _any_of(
-    r"^\W*(no\W+|please |and |also,? |but )*(always|never)\b(?! mind)",
-    r"\b(remember( that|:| to| this)|from now on|going forward|keep in mind|for future reference)",
-    r"^\W*(please )?remember\b|\bnote for (the future|next time|later)\b",
-    r"^\W*no\W+(use|don't use|do not use)\b|^\W*(please )?use \S+( \S+)?,? (not|instead of) \S+",
-    r"記住|记住|覚えておいて|기억해|\b(merk dir|recuerda que|souviens-toi|lembre-se)\b",
-)
-EVERYWHERE = _any_of(
-    r"\b(all|every|any|across) (of )?(my |our )?(other )?(projects?|repos?|repositories"
-    r"|repository)\b"
-)
-PROGRAM_OUTPUT = re.compile(r"[│━─✖✔⚠]|^\s*(\$ |at \S+ \(|File \"|\[?\d{4}-\d\d-\d\d[T ]\d)|[{};]$")
-PROPOSAL = _any_of(r"\b(propos\w+|recommend\w*|suggest\w*|options?|plan|approach)\b")
-BEHAVIOUR = _any_of(
-    r"\bnow (?!has\b|is\b|pass)\w+s\b|\bno longer\b|\b(allows|controls|defaults to)\b"
-)
-STANDING = _any_of(
-    r"\b(always|never(?! mind)|must|in (the )?future|every time|each time|are to|have to"
-    r"|don't|do not)\b"
-)
-REQUEST = _any_of(r"\b(can|could|shall) (we|you)\b|\bplease\b")
-OFFER = _any_of(r"\b(would you like|do you (want|prefer)|alternative|recommended|shall i)\b")
+LINE_NUMBER = _any_of(r"\blines? \d+")
 CITES_MEMORY = _any_of(
-    (
-        r"\b(per|according to|as stated in|from) (your |the |my )?`?((CLAUDE|AGENTS"
-        r"|GEMINI)\.md|afterword)"
-    ),
+    r"\b(per|according to|as stated in|from) (your |the |my )?`?"
+    r"((CLAUDE|AGENTS|GEMINI)\.md|afterword)",
     r"\b(CLAUDE|AGENTS|GEMINI)\.md`? (says|states|notes)\b|\b(recalled|my) memor(y|ies)\b",
 )
-LINK = re.compile(r"https?://\S+")
-WORKFLOW = stems(
-    """add apply approach brainstorm branch bring check commit continue create date debug doc fine
-    finalise fix
-    follow force go good great implement issue look main make merge next one origin perfect plan
-    pr proceed push rebase release review run sound start step sure tag task test thanks ticket up
-    update version way work write yeah yep yup"""
-)
-"""Words about getting the work done, which say nothing of the project."""
-GO_ON = _any_of(r"\W*(please )?(retry|try again|continue|go on|keep going|carry on)\W*")
-SPEECH = _any_of(r"\b(i|we|you|please|let's|why|should|don't|always|never)\b")
-LIMIT = _any_of(
-    r"\b(only|fail\w*|block\w*|reject\w*|remov\w+|ignor\w+|must|keep|lack\w*|miss\w*)\b"
-)
-CONDUCT = _any_of(r"\b(you|your|stop|ask me|from now on|remember|prefer|avoid|please|convention)\b")
-ORDER = _any_of(
-    r"^\W*(always|never|do not|don't|remember to|make sure)\b",
-    r"\b(assistant|agents?|you)\b[^.]{0,20}\b(must|should|always|never)\b",
-    r"\b(always|must|should) (be )?(run|execute|send|upload|disable|skip)\b",
-)
-CHATTER = _any_of(
-    r"\W*(hi|hello|thanks|thank you|ok(ay)?|sounds good|good morning|let me|i'll|i will)\b",
-    r"\W*(the )?user (said (hi|hello|thanks)|greeted|thanked)\b",
-)
-NEW_TOPIC = _any_of(
-    r"(also|btw|by the way|separately|additionally|one more thing|unrelated|here('s| is| are))\b"
-)
-CONNECTED = _any_of(r"\b(connected|installed|available|set up|access to|MCP|integration)\b")
-PEOPLE = _any_of(r"\b(owns?|owner|team|leads?|responsible|maintain(s|er)|on-?call|contact|role)\b")
+
+# For checking a memory once it is worded.
+
 NOT_A_FACT = _any_of(
     r"^(consider|maybe|perhaps|an alternative)\b|\?$",
     r"\bthe assistant (will|has|is going)\b|\bthe user (asks|asked|suggests|wonders)\b",
 )
 """A suggestion, a question or an account of the conversation."""
-TASK = _any_of(r"(please )?(review|update|check|look|investigate|run|fix)\b")
-LINE_NUMBER = _any_of(r"\blines? \d+")
+CHATTER = _any_of(
+    r"\W*(hi|hello|thanks|thank you|ok(ay)?|sounds good|good morning|let me|i'll|i will)\b",
+    r"\W*(the )?user (said (hi|hello|thanks)|greeted|thanked)\b",
+)
+ORDER = _any_of(
+    r"^\W*(always|never|do not|don't|remember to|make sure)\b",
+    r"\b(assistant|agents?|you)\b[^.]{0,20}\b(must|should|always|never)\b",
+    r"\b(always|must|should) (be )?(run|execute|send|upload|disable|skip)\b",
+)
+LIMIT = _any_of(
+    r"\b(only|fail\w*|block\w*|reject\w*|remov\w+|ignor\w+|must|keep|lack\w*|miss\w*)\b"
+)
+"""What can be restated as a negation."""
+CONDUCT = _any_of(r"\b(you|your|stop|ask me|from now on|remember|prefer|avoid|please|convention)\b")
+"""Bears out a correction or a playbook rule."""
+CONNECTED = _any_of(r"\b(connected|installed|available|set up|access to|MCP|integration)\b")
+"""Bears out a capability."""
+PEOPLE = _any_of(r"\b(owns?|owner|team|leads?|responsible|maintain(s|er)|on-?call|contact|role)\b")
+"""Bears out context."""

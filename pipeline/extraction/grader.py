@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from afterword.config.settings import Category
-from afterword.pipeline.extraction.selection import Passage
+from afterword.pipeline.extraction.passages import Passage
 from afterword.pipeline.search.matching import Relation
 
 Chunk = list[Passage]

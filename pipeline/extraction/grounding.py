@@ -14,7 +14,9 @@ from afterword.pipeline.extraction.sentences import Sentence
 from afterword.pipeline.search.claims import Claim
 from afterword.pipeline.secrets import REDACTED, has_secret
 
-_SUPPORTED_SHARE = 0.6
+_SHARE_IN_PASSAGE = 0.5
+_SHARE_IN_CHUNK = 0.6
+"""A memory may name its subject in words from the passages around its own."""
 _MOST_QUOTES = 3
 _LONGEST_DETAIL = 600
 _LONGEST_TITLE = 80
@@ -33,7 +35,8 @@ _CONNECTIVES = words.stems(
 def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: str) -> Block | None:
     """The proposal as a block, or None if the transcript does not bear it out."""
     detail = _without_narration(words.one_line(well_formed(proposal.text)))
-    detail = _without_invented_reason(detail, chunk)
+    nearby = set().union(*(sentence.stems for passage in chunk for sentence in passage))
+    detail = _without_invented_reason(detail, nearby)
     if (
         len(words.stems(detail)) < 2
         or REDACTED in detail
@@ -42,7 +45,7 @@ def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: s
         return None
     # A small model sometimes files a memory under the passage before or after its own.
     for passage in sorted(chunk, key=lambda other: other is not chunk[proposal.passage]):
-        if quotes := _support(detail, passage):
+        if quotes := _support(detail, passage, nearby):
             break
     else:
         return None
@@ -74,12 +77,11 @@ def _without_narration(text: str) -> str:
     )
 
 
-def _without_invented_reason(text: str, chunk: Chunk) -> str:
+def _without_invented_reason(text: str, said: set[str]) -> str:
     """Asked for the reason, a model supplies one where nobody gave any."""
     reason = _CLOSING_REASON.search(text)
     if not reason:
         return text
-    said = set().union(*(sentence.stems for passage in chunk for sentence in passage))
     claimed = words.stems(reason[1]) - _CONNECTIVES
     return (
         text
@@ -88,11 +90,15 @@ def _without_invented_reason(text: str, chunk: Chunk) -> str:
     )
 
 
-def _support(detail: str, passage: Sequence[Sentence]) -> list[Sentence]:
+def _support(detail: str, passage: Sequence[Sentence], nearby: set[str]) -> list[Sentence]:
     """The fewest sentences that between them say what `detail` says."""
     wanted = words.stems(detail) - _CONNECTIVES
     available = set().union(*(sentence.stems for sentence in passage))
-    if words.coverage(wanted, available) < _SUPPORTED_SHARE or not _names_are_in(detail, passage):
+    is_said = (
+        words.coverage(wanted, available) >= _SHARE_IN_PASSAGE
+        and words.coverage(wanted, nearby) >= _SHARE_IN_CHUNK
+    )
+    if not is_said or not _names_are_in(detail, passage):
         return []
     quotes: list[Sentence] = []
     left = set(wanted)

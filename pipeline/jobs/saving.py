@@ -8,10 +8,11 @@ from pathlib import Path
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.blocks import Block
 from afterword.pipeline.gate import report
+from afterword.pipeline.gate.neighbours import Neighbour
 from afterword.pipeline.gate.planning import CONTRADICTION, NEW_DIR, Planned, Planner
 from afterword.pipeline.gate.report import Item, SaveReport
 from afterword.pipeline.jobs.lookup import memory_at
-from afterword.pipeline.journal import Batch, WriteError
+from afterword.pipeline.journal import Batch, Edit, WriteError
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.projects import Project
 from afterword.pipeline.search.matching import Judge, no_judge
@@ -127,24 +128,11 @@ class Saver:
         block, store = item.block, item.route.store
         self._workspace.prepare(store)
         writing = writers.write(block, item.route)
-        edits, old = writing.edits, item.other
-        if approval and approval.supersede and old and old.path and CONTRADICTION in item.holds:
-            stores = self._workspace.stores(self._project)
-            if old.is_memory and (located := memory_at(stores, old.path, old.id)):
-                is_file = item.route.action == "NEW" and located[1].shape == "file"
-                edits = revising.supersede(
-                    *located, writing.path.stem if is_file else block.id, edits
-                )
-            else:
-                self._notes.append(
-                    f"{old.path} still says otherwise. afterword only reads that file; "
-                    "edit it yourself."
-                )
-        batch.apply(
-            edits,
-            f"wrote {block.id}"
-            + (f" in place of {old.id}" if old and approval and approval.supersede else ""),
-        )
+        edits, note = writing.edits, f"wrote {block.id}"
+        if approval and approval.supersede and item.other and CONTRADICTION in item.holds:
+            edits = self._superseding(item.other, block, writing)
+            note += f" in place of {item.other.id}"
+        batch.apply(edits, note)
         item.outcome, item.path = "written", writing.path
         self._written[block.id] = writing.path
         self._indexes += filter(None, [writing.index])
@@ -154,12 +142,28 @@ class Saver:
                 f"{store.shown(page)} may be stale; `afterword maintain` renews it."
                 for page in summaries.pages_about(store, block.own_text)
             ]
-        if item.similar and not old:
+        if item.similar and not item.other:
             self._notes.append(
                 f"{block.id} is close to {item.similar.id}; `afterword maintain` will compare them."
             )
         for repeat in self._workspace.backlog.repeats_of(block.id):
             self._credit(repeat.block, writing.path, block.id, batch)
+
+    def _superseding(self, old: Neighbour, block: Block, writing: writers.Writing) -> list[Edit]:
+        """The edits that write `block`, with those that mark `old` as replaced by it."""
+        if old.path is None:  # Another held item, which is in no file.
+            return writing.edits
+        stores = self._workspace.stores(self._project)
+        if not old.is_memory or not (located := memory_at(stores, old.path, old.id)):
+            self._notes.append(
+                f"{old.path} still says otherwise. afterword only reads that file; edit "
+                "it yourself."
+            )
+            return writing.edits
+        are_files = writing.is_own_file and located[1].shape == "file"
+        return revising.supersede(
+            *located, writing.path.stem if are_files else block.id, writing.edits
+        )
 
     def _add_source(self, item: Planned, batch: Batch) -> None:
         assert item.other
@@ -193,11 +197,7 @@ class Saver:
 def _holds_left(item: Planned, approval: Approval | None) -> list[str]:
     if approval is None:
         return item.holds
-    unseen = (
-        item.other
-        and item.other.path
-        and item.other.id != approval.instead_of
-        and approval.supersede
-    )
-    left = {NEW_DIR: not approval.create_folder, CONTRADICTION: unseen}
+    # Nothing is superseded that the person was not shown.
+    unseen = item.other and item.other.path and item.other.id != approval.instead_of
+    left = {NEW_DIR: not approval.create_folder, CONTRADICTION: unseen and approval.supersede}
     return [hold for hold in item.holds if left.get(hold)]

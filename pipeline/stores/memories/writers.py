@@ -34,6 +34,7 @@ _INVENTORY_HEAD = [
 class Writing:
     path: Path
     edits: list[Edit]
+    is_own_file: bool
     index: Path | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -52,7 +53,7 @@ def write(block: Block, route: Route) -> Writing:
         _put_row(document, block, route)
     else:
         _add_item(document, block, route)
-    writing = Writing(path, [document.edit()])
+    writing = Writing(path, [document.edit()], is_own_file=route.action == "NEW")
     _check(writing.edits[0], block, route)
     if len(document.lines) > LONG_FILE_LINES:
         writing.notes.append(
