@@ -379,6 +379,15 @@ def test_a_file_saved_another_way_reads_the_same(tmp_path, sample, encoding):
     assert turns(saved) == turns(clean) != []
 
 
+def test_old_line_ends_no_break_spaces_and_colours_are_read(tmp_path):
+    lines = write_lines(tmp_path / "t.jsonl", conversation("one", "two"))
+    lines.write_bytes(lines.read_bytes().replace(b"\n", b"\r"))
+    assert said(lines) == ["u: one", "a: two"]
+    text = AIDER.replace("#### /ask", "\x1b[1m####\xa0/ask")
+    (path := tmp_path / "history.md").write_text(text, encoding="utf-8")
+    assert said(path) == MARKDOWN["aider"][1]
+
+
 def test_discovery_follows_each_agents_variable(tmp_path, monkeypatch):
     places = {
         "CLAUDE_CONFIG_DIR": "projects/p/s.jsonl",

@@ -148,6 +148,7 @@ def test_f5_a_report_that_says_it_found_nothing_is_a_run(cli, text):
     [
         "",
         "Lunch is at noon today.",
+        "Severity,Title\nHigh,\n",
         "\0\1\2",
         '{"runs": [{"tool": {}}]}',
         '{"findings": [',

@@ -34,8 +34,13 @@ def read_report(text: str, name: str, triage: Triage, root: str = "") -> Report:
         return _screened(_from_json(text, name, root))
     text = redact(well_formed(text))
     if (rows := structured.csv_rows(text)) is not None:
-        drafts = (draft(Item("row", "", line - 1, line, cells=cells), []) for line, cells in rows)
-        return _report([each for each in drafts if each.title and not each.is_pass], [])
+        drafts = [draft(Item("row", "", line - 1, line, cells=cells), []) for line, cells in rows]
+        failing = [each for each in drafts if not each.is_pass]
+        for untitled in (each for each in failing if not each.title):
+            raise InputError(
+                f"{name}:{untitled.item.stop}: the row has no title or description. Give it one."
+            )
+        return _report(failing, [])
     lines = _with_atx_headings(text.split("\n"))
     tree = outline(lines)
     items = sort_items(tree, lines)

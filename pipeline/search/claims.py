@@ -16,10 +16,11 @@ _NEGATION = re.compile(
     r"|nicht|kein\w*|nie|nunca|jamais|pas|não|не|нет)\b(?![-_])|[不没沒别別勿無无]|ない|ません|않"
 )
 _CONTRAST = re.compile(
-    r"(?i)\b(?:instead of|rather than|without|in place of|in favou?r of|(?<=\w )over(?= [A-Za-z`])"
+    r"(?i)\b(?:instead of|rather than|without|in place of|in favou?r of"
     r"|drop(?:ped|ping)?|scrap(?:ped)?|abandon(?:ed)?|replac(?:ed?|es|ing)(?! by| with)"
     r"|(?:switch\w*|mov\w+|migrat\w+)(?: \w+)? (?:away )?(?:from|off))\b"
 )
+_PREFERENCE = re.compile(r"(?i)(\b(?:prefer|cho{1,2}se|pick|use)\w* (?:\S+ ){1,4})over\b")
 _CONTRAST_END = re.compile(r"(?i)\b(?:for|with|to|in|as|on|by|when)\b")
 _FORBIDDEN = re.compile(r"(?i)\b(?:forbidden|prohibited|banned|disallowed|off[- ]limits)\b")
 _NUMBER_WORDS = {
@@ -88,7 +89,7 @@ class Claim:
 
     @cached_property
     def proper_nouns(self) -> set[str]:
-        found = re.findall(r"(?<![.!?:] )(?<!^)\b[A-Z][A-Za-z]+|\b[A-Z]\w*[A-Z]\w*", self.text)
+        found = re.findall(r"(?<![.!?:] )(?<!^)\b[A-Z][A-Za-z]+\b|\b[A-Z]\w*[A-Z]\w*", self.text)
         return {words.stem(word.lower()) for word in found if word.lower() not in words.STOP_WORDS}
 
     @cached_property
@@ -96,7 +97,7 @@ class Claim:
         affirmed: set[str] = set()
         negated: set[str] = set()
         passed_over: set[str] = set()
-        for clause in _CLAUSE_END.split(self.text):
+        for clause in _CLAUSE_END.split(_PREFERENCE.sub(r"\1 rather than", self.text)):
             if contrast := _CONTRAST.search(clause):
                 rejected, *rest = _CONTRAST_END.split(clause[contrast.end() :], maxsplit=1)
                 passed_over |= words.stems(rejected)

@@ -19,7 +19,9 @@ Judge = Callable[[str, str], Relation | None]
 
 RELATED = 0.55
 """Below this similarity two statements are about different things."""
+_WORTH_ASKING = 0.65
 _CLOSE = 0.72
+"""Below this nothing is merged: a small model calls two facts of one shape the same."""
 
 
 def no_judge(stored: str, new: str) -> None:
@@ -60,7 +62,9 @@ def relate(stored_text: str, new_text: str, similarity: float, judge: Judge) -> 
         return "different"
     if _plainly_conflict(stored, new, similarity):
         return "conflict"
-    may_merge = not _differ_in_substance(stored, new)
+    if similarity < _WORTH_ASKING and shared < 0.6:
+        return "different"
+    may_merge = similarity >= _CLOSE and not _differ_in_substance(stored, new)
     if may_merge and _plainly_same(stored, new, similarity):
         return "same"
     verdict = judge(stored.text, new.text)
@@ -68,9 +72,8 @@ def relate(stored_text: str, new_text: str, similarity: float, judge: Judge) -> 
         return "conflict" if similarity >= _CLOSE and _contradict(stored, new) else "different"
     if verdict == "same" and not may_merge:
         # It finds them alike, yet a value or a negation differs: that is a conflict's shape.
-        return (
-            "conflict" if _contradict(stored, new) or _values_differ(stored, new) else "different"
-        )
+        differ = _contradict(stored, new) or _values_differ(stored, new)
+        return "conflict" if differ and similarity >= _CLOSE else "different"
     return verdict
 
 

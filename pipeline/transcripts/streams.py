@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from afterword.pipeline.decoding import detect_encoding
+from afterword.pipeline.decoding import detect_encoding, well_formed
 from afterword.pipeline.transcripts.turns import Cursor, Json, TranscriptError
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -35,6 +35,11 @@ def _encoding(path: Path) -> tuple[bytes, str]:
         return detect_encoding(file.read(_HEAD_BYTES))
 
 
+def _ends_lines_with_returns(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b"\r{" in file.readline(_HEAD_BYTES)
+
+
 def open_text(path: Path) -> TextIO:
     mark, encoding = _encoding(path)
     file = _open_bytes(path)
@@ -45,7 +50,8 @@ def open_text(path: Path) -> TextIO:
 def text_lines(path: Path) -> Iterator[tuple[int, str]]:
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            yield number, line.rstrip("\n")
+            line = line.rstrip("\n").replace("\xa0", " ")
+            yield number, well_formed(line) if "\x1b" in line else line
 
 
 def seal(path: Path, offset: int) -> str:
@@ -72,7 +78,7 @@ def json_lines(path: Path, cursor: Cursor) -> Iterator[tuple[int, Json]]:
 
 def _lines_after(path: Path, cursor: Cursor) -> Iterator[str]:
     mark, encoding = _encoding(path)
-    if encoding != "utf-8" or _is_compressed(path):
+    if encoding != "utf-8" or _is_compressed(path) or _ends_lines_with_returns(path):
         # No byte offset is kept, so these are read from the start each time.
         with open_text(path) as text:
             for line in text:
