@@ -60,6 +60,13 @@ def test_k1_what_the_transcript_does_not_say_is_dropped_and_counted(model, trans
     assert (session.blocks, session.ungrounded) == ([], 1)
 
 
+def test_a_memory_that_inverts_the_persons_choice_is_dropped(model, transcript):
+    right, inverted = "Icons use sprites instead of fonts.", "Icons use fonts instead of sprites."
+    model.script = proposing(lambda _: [inverted, right])
+    (session,) = afterword.grade(transcript("for icons use sprites, not fonts")).sessions
+    assert ([block.detail for block in session.blocks], session.ungrounded) == ([right], 1)
+
+
 def test_k2_the_assistant_repeating_injected_context_is_not_learned(model, tmp_path):
     facts = [
         "The exporter listens on port 9102.",

@@ -121,7 +121,7 @@ CITES_MEMORY = _any_of(
 # For checking a memory once it is worded.
 
 NOT_A_FACT = _any_of(
-    r"^(consider|maybe|perhaps|an alternative)\b|\?$",
+    r"^(consider|maybe|perhaps|please|an alternative)\b|\?$",
     r"\bthe assistant (will|has|is going)\b|\bthe user (asks|asked|suggests|wonders)\b",
 )
 """A suggestion, a question or an account of the conversation."""

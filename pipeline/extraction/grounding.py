@@ -109,7 +109,7 @@ def _support(detail: str, passage: Sequence[Sentence], nearby: set[str]) -> list
         quotes.append(best)
         left -= best.stems
     quotes += _assent(quotes, passage)
-    if _negates_unprompted(detail, passage):
+    if _negates_unprompted(detail, passage) or _rejects_the_choice(detail, passage):
         return []
     return [sentence for sentence in passage if sentence in quotes]
 
@@ -145,6 +145,17 @@ def _negates_unprompted(detail: str, passage: Sequence[Sentence]) -> bool:
         for claim in claims
     )
     return Claim(detail).is_negative and not hinted
+
+
+def _rejects_the_choice(detail: str, passage: Sequence[Sentence]) -> bool:
+    """Whether the memory turns down the very thing that the person picked or preferred."""
+    memory = Claim(detail)
+    for sentence in passage:
+        said = Claim(sentence.text)
+        chooses = sentence.turn.manner == "answer" or said.passed_over & memory.affirmed
+        if sentence.by_user and chooses and memory.passed_over & said.affirmed:
+            return True
+    return False
 
 
 def _category(proposed: Category, said: str, detail: str) -> Category:

@@ -90,7 +90,7 @@ class Claim:
     @cached_property
     def proper_nouns(self) -> set[str]:
         found = re.findall(r"(?<![.!?:] )(?<!^)\b[A-Z][A-Za-z]+\b|\b[A-Z]\w*[A-Z]\w*", self.text)
-        return {words.stem(word.lower()) for word in found if word.lower() not in words.STOP_WORDS}
+        return words.stems(" ".join(found))
 
     @cached_property
     def _polarity(self) -> tuple[set[str], set[str], set[str]]:

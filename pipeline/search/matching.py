@@ -123,7 +123,8 @@ def _plainly_conflict(stored: Claim, new: Claim, similarity: float) -> bool:
         return _contradict(stored, new)
     if new.passed_over and new.denies(stored) and similarity >= RELATED:
         return words.coverage(stored.stems - new.passed_over, new.stems) >= 0.5
-    if len(changes) != 1 or not _values_differ(stored, new):
+    mostly_shared = words.coverage(stored.stems, new.stems) >= 0.5
+    if len(changes) != 1 or not mostly_shared or not _values_differ(stored, new):
         return False
     position, old, fresh = changes[0]
     # Near the start, the word that differs is the subject: two things, each with its own fact.
