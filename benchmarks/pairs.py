@@ -25,9 +25,9 @@ RIGHT = {
 }
 
 
-def main(half: str) -> None:
+def main(part: str) -> None:
     with (Path(__file__).parent / "data" / "pairs.tsv").open(encoding="utf-8") as file:
-        pairs = [pair for pair in csv.DictReader(file, delimiter="\t") if pair["half"] == half]
+        pairs = [pair for pair in csv.DictReader(file, delimiter="\t") if pair["part"] == part]
     count: Counter[tuple[str, str]] = Counter()
     with open_workspace(None) as workspace:
         ledger = Ledger(workspace.db, workspace.settings.limits)
@@ -40,7 +40,7 @@ def main(half: str) -> None:
             )
             relation = relate(pair["stored"], pair["new"], similarity, judge)
             count[pair["kind"], relation] += 1
-            if relation != RIGHT[pair["kind"]] and half == "tune":
+            if relation != RIGHT[pair["kind"]] and part == "tune":
                 print(
                     f"  {pair['kind']} taken as {relation} ({similarity:.2f}): "
                     f"{pair['stored']} | {pair['new']}"

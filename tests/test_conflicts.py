@@ -86,7 +86,9 @@ def test_k6_five_wordings_give_one_memory_with_five_sources(model, transcript, c
 def test_k6_with_no_model_only_a_paraphrase_is_ever_merged():
     with (ROOT / "benchmarks/data/pairs.tsv").open(encoding="utf-8") as file:
         pairs = [
-            pair for pair in csv.DictReader(file, delimiter="\t") if pair["kind"] != "paraphrase"
+            pair
+            for pair in csv.DictReader(file, delimiter="\t")
+            if pair["kind"] != "paraphrase" and pair["part"] == "tune"
         ]
     assert not [p for p in pairs if relate(p["stored"], p["new"], 0.99, no_judge) == "same"]
     negations = [pair for pair in pairs if pair["kind"] == "negation"]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from afterword.pipeline import words
 from afterword.pipeline.blocks import Block
+from afterword.pipeline.extraction import cues
 from afterword.pipeline.search.claims import Claim
 from afterword.pipeline.search.embedder import Embedder
 from afterword.pipeline.search.matching import no_judge, relate, similarities
@@ -37,6 +38,8 @@ def _reverses(later: Block, earlier: Block, similarity: float) -> bool:
         earlier.in_persons_words and not later.in_persons_words
     ):
         return False
+    if any(cues.LESSON.search(evidence.quote) for evidence in earlier.evidence):
+        return False  # Why something failed stays true after it has been dropped.
     old = Claim(earlier.detail)
     said = [later.detail, *(e.quote for e in later.evidence if e.speaker == "user")]
     for claim in map(Claim, said):

@@ -34,7 +34,7 @@ ASKED_TO_KEEP = _any_of(
 """Plain enough to be kept with no model."""
 CHOICE = _any_of(
     r"\b(instead|rather than|replace\w*|switch\w*|go with|stick with|decid\w+|chose|choose)\b",
-    r"\b(i want|i'd like|i would|i think|we use|we need|let's (use|keep|not)|keep|drop|enforce)\b",
+    r"\b(i want|i'd like|i would|i think|we use|let's (use|keep|not)|keep|drop|enforce)\b",
     r"\b(let's (remove|make|go)|used to be|as before)\b",
     r", not\b",
 )

@@ -23,6 +23,8 @@ _OPTION_LABEL = re.compile(r"(?i:option |approach )?\(?([A-Ea-e1-6])[.):]\s")
 class Exchange:
     asked: list[Sentence] = field(default_factory=list)
     """What the assistant said before the person spoke."""
+    raised: list[Sentence] = field(default_factory=list)
+    """What the person had said before that."""
     said: list[Sentence] = field(default_factory=list)
     outcome: list[Sentence] = field(default_factory=list)
     overruled: bool = False
@@ -110,6 +112,7 @@ def exchanges(turns: Sequence[Turn], earlier: Sequence[Turn], echoes: Echoes) ->
             last_reply = sentences or last_reply
             found[-1].outcome += [s for s in sentences if not _is_echo(s, echoes)]
     for exchange, following in reversed(list(zip(found, found[1:], strict=False))):
+        following.raised = exchange.typed
         exchange.overruled = following.objects or _amends(following, exchange)
         if following.answers_question and following.overruled and not following.outcome:
             exchange.overruled = True  # The objection is to what led up to the question.

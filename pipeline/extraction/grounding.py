@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from afterword.config.settings import Category
@@ -20,6 +21,7 @@ _SHARE_IN_CHUNK = 0.6
 _MOST_QUOTES = 3
 _LONGEST_DETAIL = 600
 _LONGEST_TITLE = 80
+_LONGEST_VERBATIM = 300
 _CLOSING_REASON = re.compile(
     r",? (?:because|so that|as it|for better|(?:in order )?to (?:improve|ensure|avoid"
     r"|prevent))\b((?:(?!\. ).)*)$"
@@ -34,6 +36,7 @@ _CONNECTIVES = words.stems(
 
 def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: str) -> Block | None:
     """The proposal as a block, or None if the transcript does not bear it out."""
+    proposal = _untranslated(proposal, chunk[proposal.passage])
     detail = _without_narration(words.one_line(well_formed(proposal.text)))
     nearby = set().union(*(sentence.stems for passage in chunk for sentence in passage))
     detail = _without_invented_reason(detail, nearby)
@@ -65,6 +68,15 @@ def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: s
         transcript=path,
         said_at=quotes[-1].turn.at or datetime.now(UTC),
     )
+
+
+def _untranslated(proposal: Proposal, passage: Sequence[Sentence]) -> Proposal:
+    """A small model answers in English whatever it is told. A short statement serves as it is."""
+    said = " ".join(s.text for s in passage if s.by_user and not s.text.endswith(("?", "？")))
+    is_translation = not words.looks_english(said) and words.looks_english(proposal.text)
+    if is_translation and len(said.encode()) <= _LONGEST_VERBATIM:
+        return replace(proposal, title="", text=said)
+    return proposal
 
 
 def _without_narration(text: str) -> str:

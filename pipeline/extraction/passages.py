@@ -58,7 +58,14 @@ def question_of(exchange: Exchange) -> Passage:
     """What the person was answering. Options that they turned down are left out."""
     asked = exchange.asked
     if option := exchange.picked_option:
-        return [s for s in asked[: asked.index(option[0])] if s.text.endswith("?")][-1:] + option
+        # Without the question a memory has no subject. "Which one?" does not give it either.
+        before = [s for s in asked[: asked.index(option[0])] if s.text.endswith("?")]
+        after = [
+            s
+            for s in (*exchange.raised, *asked)
+            if s.text.endswith("?") and len(s.stems) >= 3 and not is_chatter(s)
+        ]
+        return (before or after)[-1:] + option
     said = words.stems(exchange.words_said)
     questions = [s for s in asked if s.text.endswith(("?", "？"))]
     offered = questions or any(cues.OFFER.search(sentence.text) for sentence in asked)

@@ -67,6 +67,11 @@ def _promise(exchange: Exchange) -> float:
         + 1.5 * lesson
         + 1.0 * behaviour
     )
+    takes_a_side = exchange.picked_option or exchange.answers_question or exchange.objects
+    if exchange.overruled and not (
+        takes_a_side or cues.RULE.search(stated) or cues.CHOICE.search(stated)
+    ):
+        return 0.0  # A bare request, and what came of it is in the next exchange.
     if exchange.overruled and any(map(is_question, exchange.typed)):
         signs -= 2.0 * (not cues.STANDING.search(stated) and not exchange.picked_option)
         if signs <= 0:

@@ -20,8 +20,8 @@ Judge = Callable[[str, str], Relation | None]
 RELATED = 0.55
 """Below this similarity two statements are about different things."""
 _WORTH_ASKING = 0.65
-_CLOSE = 0.72
 """Below this nothing is merged: a small model calls two facts of one shape the same."""
+_CLOSE = 0.72
 
 
 def no_judge(stored: str, new: str) -> None:
@@ -64,7 +64,7 @@ def relate(stored_text: str, new_text: str, similarity: float, judge: Judge) -> 
         return "conflict"
     if similarity < _WORTH_ASKING and shared < 0.6:
         return "different"
-    may_merge = similarity >= _CLOSE and not _differ_in_substance(stored, new)
+    may_merge = similarity >= _WORTH_ASKING and not _differ_in_substance(stored, new)
     if may_merge and _plainly_same(stored, new, similarity):
         return "same"
     verdict = judge(stored.text, new.text)
@@ -74,7 +74,9 @@ def relate(stored_text: str, new_text: str, similarity: float, judge: Judge) -> 
         # It finds them alike, yet a value or a negation differs: that is a conflict's shape.
         differ = _contradict(stored, new) or _values_differ(stored, new)
         return "conflict" if differ and similarity >= _CLOSE else "different"
-    return verdict
+    only_adds = new.sequence[: len(stored.sequence)] == stored.sequence != new.sequence
+    is_refinement = verdict == "conflict" and only_adds and not _contradict(stored, new)
+    return "different" if is_refinement and stored.is_negative == new.is_negative else verdict
 
 
 def _contradict(one: Claim, other: Claim) -> bool:
@@ -95,14 +97,18 @@ def _values_differ(one: Claim, other: Claim) -> bool:
 
 
 def _differ_in_substance(stored: Claim, new: Claim) -> bool:
-    """What forbids a merge whatever a judge says. A new value would be lost in one, too."""
-    adds_value = _exclusive_values(new, stored) - new.passed_over
-    is_reordered = stored.stems == new.stems and _numbers(stored) != _numbers(new)
-    return bool(
-        adds_value
-        or is_reordered
-        or stored.is_negative != new.is_negative
-        or _contradict(stored, new)
+    """What forbids a merge whatever a judge says. Added detail would be lost in one, too."""
+    changes = stored.substitutions(new)
+    return any(
+        (
+            _exclusive_values(new, stored) - new.passed_over,
+            len(new.stems - new.passed_over) - len(stored.stems) >= 2,
+            # One word swapped in the same sentence is more often another value than a synonym.
+            len(changes) == 1 and len(changes[0][1]) == len(changes[0][2]) == 1,
+            stored.stems == new.stems and _numbers(stored) != _numbers(new),
+            stored.is_negative != new.is_negative,
+            _contradict(stored, new),
+        )
     )
 
 
