@@ -20,7 +20,7 @@ RULE = _any_of(
     r"\b(convention|policy|rule|whenever|on purpose|intentional\w*|deliberate\w*)\b",
 )
 STANDING = _any_of(
-    r"\b(always|never(?! mind)|must|in (the )?future|every time|each time|are to|have to"
+    r"\b(always|never(?! mind)|must|in (the )?future|every time|each time|are to"
     r"|don't|do not)\b"
 )
 """The stronger part of `RULE`: wording that binds later work too."""
