@@ -38,7 +38,7 @@ def share_sent(folder: Path) -> None:
 def large_file(folder: Path, scratch: Path) -> None:
     """Real Claude Code sessions, repeated up to 100 MB."""
     files = (path.read_bytes() for path in sorted(folder.glob("*.jsonl")))
-    sessions = b"".join(data for data in files if b'"parentUuid"' in data)
+    sessions = b"".join(data.rstrip() + b"\n" for data in files if b'"parentUuid"' in data)
     with (path := scratch / "large.jsonl").open("wb") as file:
         while file.tell() < 100_000_000:
             file.write(sessions)

@@ -77,6 +77,7 @@ def recall_each(
         raise InputError("The limit must be 1 or more.")
     template = Question("", limit, kind and kind.lower(), since, until, deep)
     with open_workspace(project, progress) as workspace:
+        workspace.index.warm_up()
         shelves, warned = workspace.shelves(all_projects), set()
         for query in queries:
             if len(query) > LONGEST_QUERY:

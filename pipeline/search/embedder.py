@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Protocol
@@ -48,9 +49,18 @@ def load_embedder(name: str, progress: Progress = silent) -> Embedder:
     """Raises `ModelUnavailableError`."""
     if name != DEFAULT_EMBEDDER:
         return _loaded(LibraryEmbedder, name)
-    folder = models_folder() / "all-MiniLM-L6-v2"
-    fetch(DEFAULT_AS_ONNX, folder, progress)
-    return _loaded(OnnxEmbedder, str(folder))
+    fetch(DEFAULT_AS_ONNX, _default_folder(), progress)
+    return _loaded(OnnxEmbedder, str(_default_folder()))
+
+
+def preload_default() -> None:
+    """Have the default embedder ready, if it is on disk."""
+    with suppress(ModelUnavailableError):
+        _loaded(OnnxEmbedder, str(_default_folder()))
+
+
+def _default_folder() -> Path:
+    return models_folder() / "all-MiniLM-L6-v2"
 
 
 @cache

@@ -6,17 +6,26 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from afterword.config.errors import AfterwordError, ModelUnavailableError
+from afterword.config.settings import DEFAULT_EMBEDDER
 from afterword.pipeline.database import INDEX_ERROR, Database
 from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.digests import digest
 from afterword.pipeline.progress import Progress
-from afterword.pipeline.search.embedder import Embedder, Vectors, full_name, load_embedder
+from afterword.pipeline.search.embedder import (
+    Embedder,
+    Vectors,
+    full_name,
+    load_embedder,
+    preload_default,
+)
 from afterword.pipeline.search.manifest import Listing, Manifest, summary
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.rows import Row, rows_of
@@ -46,17 +55,25 @@ class Index:
         self._root, self._db, self._progress = home / "index", db, progress
         self._embedder_name = full_name(embedder_setting)
         self._open_manifest: Manifest | None = None
-        self.embedded = 0
-        """How many sections this process has had to embed."""
+        self._loading: Thread | None = None
 
     @cached_property
     def embedder(self) -> Embedder | None:
         """None, after one warning, if it cannot be loaded."""
+        if self._loading:
+            self._loading.join()
         try:
             return load_embedder(self._embedder_name, self._progress)
         except ModelUnavailableError as error:
             log.warning("%s Until then only keywords are matched.", error)
             return None
+
+    def warm_up(self) -> None:
+        """Load the embedder and the table's reader side by side. Faults show when they are used."""
+        if self._embedder_name == DEFAULT_EMBEDDER:
+            self._loading = Thread(target=preload_default, daemon=True)
+            self._loading.start()
+        import_module("lance")
 
     @cached_property
     def _folder(self) -> Path:
@@ -125,6 +142,8 @@ class Index:
             self._root.unlink(missing_ok=True)
 
     def close(self) -> None:
+        if self._loading:
+            self._loading.join()
         if self._open_manifest:
             self._open_manifest.close()
             self._open_manifest = None
@@ -187,7 +206,6 @@ class Index:
         new = {row["content"]: row["embedded"] for row in rows if row["content"] not in vectors}
         if new:
             vectors |= zip(new, self.embedder.embed(list(new.values())), strict=True)
-            self.embedded += len(new)
         return np.stack([vectors[row["content"]] for row in rows])
 
     def _tidy(self) -> None:
