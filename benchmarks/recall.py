@@ -90,7 +90,7 @@ def accuracy(scratch: Path, path: str, deep: str = "") -> None:
                 conversation.observations[int(Path(r.source).stem[1:])][1] for r in answer.results
             )
             halves[number >= 5].append([bool(turns & evidence) for turns in cited])
-    for name, hits in (("all ten", halves[0] + halves[1]), ("the last five", halves[1])):
+    for name, hits in (("all ten", halves[0] + halves[1]), ("the untuned five", halves[1])):
         for k, least in zip((1, 5), (0.62, 0.82) if deep else (0.53, 0.77), strict=True):
             report(
                 f"hit@{k}, {name}, {len(hits)} questions",

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 REDACTED = "[REDACTED]"
 
@@ -88,44 +89,58 @@ def _always(_: re.Match[str]) -> bool:
     return True
 
 
-_RULES: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], bool]], ...] = tuple(
-    (re.compile(pattern), confirms)
-    for pattern, confirms in (
-        (
-            (
-                r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?"
-                r"(-----END [A-Z ]*-----|\Z))"
-            ),
-            _always,
-        ),
-        (
-            rf"{_START}(?P<secret>(sk-|[sr]k_(live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-"
-            rf"|hf_|npm_(?=[A-Za-z0-9]{{30}})|AIza)(?P<tail>[\w\-]{{16,}}))",
-            _prefixed_token,
-        ),
-        (rf"{_START}(?i:bearer) +(?P<secret>(?P<tail>{_TOKEN}{{16,}}))", _prefixed_token),
-        (rf"{_START}(?P<secret>A[KS]IA[A-Z0-9]{{16,}})", _always),
-        (r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})", _always),
-        (r"://[^\s:/@]{0,64}:(?P<secret>[^\s/@]{4,256})@", lambda m: _real_value(m["secret"])),
-        (
-            # A lookahead, so that a harmless `env=` does not swallow a `TOKEN=` inside its value.
-            r"(?<![\w.-])(?P<name>[\w.-]{3,80})[\"'`*]{0,2} ?(?P<sign>[=:]) ?[\"'`]?"
-            r"(?=(?P<secret>[^\s\"'`,;=][^\s\"'`,;]{7,511}))",
-            _assignment,
-        ),
-        (
-            r"(?i)\bpass(word|phrase)\b[^\n.]{0,30}? is:? [\"'`]?(?P<secret>[^\s\"'`,;]{8,})",
-            lambda m: _looks_generated(m["secret"]),
-        ),
-        (rf"{_START}(?P<secret>[0-9a-fA-F]{{32,}})(?![A-Za-z0-9])", _hex_run),
-        (r"(?P<secret>[A-Za-z0-9+/_-]{32,}={0,2})", _base64_run),
-    )
+class _Rule(NamedTuple):
+    hints: str
+    """Lower-case texts of which a match has one. Looking for them is far quicker than searching."""
+    pattern: str
+    confirms: Callable[[re.Match[str]], bool]
+
+
+_RULES = (
+    _Rule(
+        "-----begin",
+        r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(-----END [A-Z ]*-----|\Z))",
+        _always,
+    ),
+    _Rule(
+        "sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox hf_ npm_ aiza",
+        rf"{_START}(?P<secret>(sk-|[sr]k_(live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-"
+        r"|hf_|npm_(?=[A-Za-z0-9]{30})|AIza)(?P<tail>[\w\-]{16,}))",
+        _prefixed_token,
+    ),
+    _Rule(
+        "bearer", rf"{_START}(?i:bearer) +(?P<secret>(?P<tail>{_TOKEN}{{16,}}))", _prefixed_token
+    ),
+    _Rule("akia asia", rf"{_START}(?P<secret>A[KS]IA[A-Z0-9]{{16,}})", _always),
+    _Rule("eyj", r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})", _always),
+    _Rule(
+        "://",
+        r"://[^\s:/@]{0,64}:(?P<secret>[^\s/@]{4,256})@",
+        lambda match: _real_value(match["secret"]),
+    ),
+    _Rule(
+        "key token secret pass",
+        # A lookahead, so that a harmless `env=` does not swallow a `TOKEN=` inside its value.
+        r"(?<![\w.-])(?P<name>[\w.-]{3,80}+)[\"'`*]{0,2} ?(?P<sign>[=:]) ?[\"'`]?"
+        r"(?=(?P<secret>[^\s\"'`,;=][^\s\"'`,;]{7,511}))",
+        _assignment,
+    ),
+    _Rule(
+        "password passphrase",
+        r"(?i)\bpass(word|phrase)\b[^\n.]{0,30}? is:? [\"'`]?(?P<secret>[^\s\"'`,;]{8,})",
+        lambda match: _looks_generated(match["secret"]),
+    ),
+    _Rule("", rf"{_START}(?P<secret>[0-9a-fA-F]{{32,}})(?![A-Za-z0-9])", _hex_run),
+    _Rule("", r"(?P<secret>[A-Za-z0-9+/_-]{32,}={0,2})", _base64_run),
 )
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    for pattern, confirms in _RULES:
-        yield from (match.span("secret") for match in pattern.finditer(text) if confirms(match))
+    lowered = text.lower()
+    has_long_run = max(map(len, text.split()), default=0) >= 32
+    for hints, pattern, confirms in _RULES:
+        if any(hint in lowered for hint in hints.split()) if hints else has_long_run:
+            yield from (m.span("secret") for m in re.finditer(pattern, text) if confirms(m))
 
 
 def has_secret(text: str) -> bool:
