@@ -98,18 +98,29 @@ def _values_differ(one: Claim, other: Claim) -> bool:
 
 def _differ_in_substance(stored: Claim, new: Claim) -> bool:
     """What forbids a merge whatever a judge says. Added detail would be lost in one, too."""
-    changes = stored.substitutions(new)
     return any(
         (
             _exclusive_values(new, stored) - new.passed_over,
             len(new.stems - new.passed_over) - len(stored.stems) >= 2,
-            # One word swapped in the same sentence is more often another value than a synonym.
-            len(changes) == 1 and len(changes[0][1]) == len(changes[0][2]) == 1,
+            _swaps_one_value(stored, new),
             stored.stems == new.stems and _numbers(stored) != _numbers(new),
             stored.is_negative != new.is_negative,
             _contradict(stored, new),
         )
     )
+
+
+def _swaps_one_value(stored: Claim, new: Claim) -> bool:
+    """One word swapped in the same sentence is more often a value than a synonym, unless a verb."""
+    changes = stored.substitutions(new)
+    if len(changes) != 1 or not len(changes[0][1]) == len(changes[0][2]) == 1:
+        return False
+    stems = {*changes[0][1], *changes[0][2]}
+    swapped = [
+        word for word in words.words(f"{stored.text} {new.text}") if words.stem(word) in stems
+    ]
+    are_inflected = all(word.endswith(("s", "ed")) for word in swapped)
+    return not (are_inflected and any(word.endswith("ed") for word in swapped))
 
 
 def _numbers(claim: Claim) -> list[str]:
