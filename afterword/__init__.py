@@ -6,6 +6,13 @@ Every command is a function here. Names load on first use, so importing the pack
 TYPE_CHECKING = False  # Importing typing would double the time of `import afterword`.
 
 if TYPE_CHECKING:
+    from afterword.api import drift as drift
+    from afterword.api import episode as episode
+    from afterword.api import messages as messages
+    from afterword.api import records as records
+    from afterword.api import state as state
+    from afterword.api import team as team
+    from afterword.api import user as user
     from afterword.api.evaluation import Evaluation as Evaluation
     from afterword.api.evaluation import evaluate as evaluate
     from afterword.api.findings import compare_findings as compare_findings
@@ -69,13 +76,16 @@ _EXPORTS = {
     "pipeline.gate.report": "Item SaveReport",
     "pipeline.reports.findings": "Finding Report",
 }
+_GROUPS = "drift episode messages records state team user".split()
 
 if not TYPE_CHECKING:  # A type checker would take any name for valid if it saw these.
-    __all__ = sorted(name for names in _EXPORTS.values() for name in names.split())
+    __all__ = sorted([*_GROUPS, *" ".join(_EXPORTS.values()).split()])
 
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
+        if name in _GROUPS:
+            return import_module(f"{__name__}.api.{name}")
         for module, names in _EXPORTS.items():
             if name in names.split():
                 return getattr(import_module(f"{__name__}.{module}"), name)

@@ -19,6 +19,7 @@ VARIABLES = {
     "AFTERWORD_API_BASE": ("api_base",),
     "AFTERWORD_EMBEDDER": ("embedder",),
     "AFTERWORD_THOROUGH": ("thorough",),
+    "AIMAESTRO_API": ("maestro_api",),
     "AFTERWORD_DAILY_CALLS": ("limits", "daily_calls"),
     "AFTERWORD_DAILY_TOKENS": ("limits", "daily_tokens"),
     "AFTERWORD_DAILY_COST": ("limits", "daily_cost"),
@@ -69,17 +70,23 @@ def _paths(layout: Layout | None) -> list[str | None]:
     ]
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_text(path: Path) -> str:
+    """A settings file's text, which is empty if there is none."""
     try:
         data = path.read_bytes()
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+        return data.decode("utf-16" if wide else "utf-8-sig")
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return ""
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}. Check its permissions.") from error
     except UnicodeDecodeError as error:
         raise ConfigError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}. Correct that line.") from error
 

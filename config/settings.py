@@ -31,6 +31,12 @@ class Limits(Section):
     on_battery: bool = Field(
         default=False, description="Let `run` use the embedded model on battery."
     )
+    quota_share: float = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        description="An agent's command line grades only below this share of its reported quota.",
+    )
 
 
 class Transcripts(Section):
@@ -86,16 +92,24 @@ class ProjectOptions(Section):
         default=None,
         description="An existing folder to use as this project's store, in the background too.",
     )
-
     inbox: UserPath | None = Field(
         default=None, description="A folder whose audit reports `run` saves as findings."
+    )
+    state_root: UserPath | None = Field(
+        default=None, description="The working state's folder, in place of `design/memory`."
+    )
+    user_root: UserPath | None = Field(
+        default=None, description="The user context's folder, in place of the one in `thoughts`."
     )
 
 
 class Settings(Section):
     """What `config.toml` in the home may hold."""
 
-    model: str = Field(default="local", description="`local`, `none`, or any litellm model name.")
+    model: str = Field(
+        default="local",
+        description="`local`, `none`, `claude-cli`, `codex-cli`, `gemini-cli`, or a litellm name.",
+    )
     api_base: str | None = Field(default=None, description="The model's address.")
     model_file: UserPath | None = Field(default=None, description="A GGUF file for `local` to run.")
     context_tokens: int | None = Field(
@@ -121,6 +135,9 @@ class Settings(Section):
     )
     global_store: UserPath | None = Field(
         default=None, description="A folder for the global store."
+    )
+    maestro_api: str | None = Field(
+        default=None, description="AI Maestro's address. Without one, nothing connects."
     )
     limits: Limits = Field(default_factory=Limits)
     transcripts: Transcripts = Field(default_factory=Transcripts)

@@ -51,9 +51,10 @@ TABLES = {
 
 
 def commands(group: Any, prefix: str = "") -> Iterator[str]:
-    for name, command in group.commands.items():
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
         if hasattr(command, "commands"):
-            yield from commands(command, f"{name} ")
+            yield from commands(command, f"{prefix}{name} ")
             continue
         options = [each for each in command.params if each.opts[0].startswith("-")]
         arguments = [

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from afterword.config.errors import ConfigError, InputError
 from afterword.config.folders import home_folder
 from afterword.config.loading import load_project_file, load_settings
-from afterword.config.settings import ProjectFile
+from afterword.config.settings import ProjectFile, ProjectOptions
 from afterword.pipeline import projects
 from afterword.pipeline.backlog import Backlog
 from afterword.pipeline.database import Database
@@ -21,8 +21,10 @@ from afterword.pipeline.projects import Project
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.stores.memories import tombstones
 from afterword.pipeline.stores.memories.store import Store
+from afterword.pipeline.stores.places import Places
 
 if TYPE_CHECKING:
+    from afterword.pipeline.editing import Files
     from afterword.pipeline.search.index import Index
 
 log = logging.getLogger(__name__)
@@ -72,11 +74,9 @@ class Workspace:
             chosen = {name: getattr(local.memory, name) for name in local.memory.model_fields_set}
             chosen["sensitive"] = local.memory.sensitive | layout.sensitive  # It can only add.
             layout = layout.model_copy(update=chosen)
-        for path, options in self.settings.projects.items():
-            if options.store and projects.identify(self.db, Path(path)).key == project.key:
-                return Store(
-                    (Path(path).expanduser() / options.store).resolve(), layout, project.key
-                )
+        for path, options in self._options(project):
+            if options.store:
+                return Store((path / options.store).resolve(), layout, project.key)
         if local.store and not background:
             return Store((project.root / local.store).resolve(), layout, project.key)
         return Store(self._folder_in_home(project.key), layout, project.key)
@@ -101,8 +101,33 @@ class Workspace:
         shelves = [store.shelf for store in stores]
         others = projects.known_projects(self.db) if everywhere else []
         for project in {each.key: each for each in [*others, self.project]}.values():
-            shelves += _findings_shelf(project)
+            shelves += _findings_shelf(project) + _project_shelves(self.places(project), project)
         return shelves
+
+    def places(self, project: Project | None = None) -> Places:
+        project = project or self.project
+        state = user = None
+        for path, options in self._options(project):
+            state = (path / options.state_root).resolve() if options.state_root else state
+            user = (path / options.user_root).resolve() if options.user_root else user
+        return Places(project.root, state, user)
+
+    def files(self, *named: Path, project: Project | None = None) -> "Files":
+        """For reading a project's stores. `named` are more folders, which the caller chose."""
+        from afterword.pipeline.editing import Files
+
+        return Files([*self.places(project).trusted, self.home, *named])
+
+    @contextmanager
+    def editing(
+        self, reason: str, *named: Path, project: Project | None = None
+    ) -> Iterator["Files"]:
+        """Under the write lock. The changes are written as one batch, unless an error ends it."""
+        project = project or self.project
+        with self.journal.batch(project.key, reason, project.root) as batch:
+            yield (files := self.files(*named, project=project))
+            batch.apply(files.edits(), reason)
+            files.batch = batch.id if batch.used else None
 
     def forgotten(self, everywhere: bool = False) -> set[str]:
         """Ids that no read path may give, even if a merge has brought their text back."""
@@ -117,6 +142,11 @@ class Workspace:
             for name, content in _GIT_FILES.items():
                 if not (memory / name).exists():
                     replace_file(memory / name, content)
+
+    def _options(self, project: Project) -> Iterator[tuple[Path, ProjectOptions]]:
+        for path, options in self.settings.projects.items():
+            if projects.identify(self.db, Path(path)).key == project.key:
+                yield Path(path).expanduser(), options
 
     def _folder_in_home(self, key: str) -> Path:
         return self.home / "memory" / "projects" / key
@@ -141,6 +171,23 @@ def _findings_shelf(project: Project) -> list[Shelf]:
     except ConfigError as error:
         log.warning("%s", error)
         return []
+
+
+def _project_shelves(places: Places, project: Project) -> list[Shelf]:
+    shelves: list[Shelf] = []
+    if places.episodes.is_dir():
+        from afterword.pipeline.stores.episodes import shelf as episodes
+
+        shelves += episodes.shelves(places, project.key)
+    if places.state.is_dir():
+        from afterword.pipeline.stores.state import shelf as state
+
+        shelves += state.shelves(places, project.key)
+    if places.user.is_dir() or places.records.is_dir():
+        from afterword.pipeline.stores.user import shelf as user
+
+        shelves += user.shelves(places, project.key)
+    return shelves
 
 
 def _distinct(stores: list[Store]) -> list[Store]:

@@ -9,16 +9,35 @@ from typing import Annotated
 import typer
 
 import afterword
-from afterword.cli import findings, grading, health, output, reviewing, saving, searching, upkeep
+from afterword.cli import (
+    grading,
+    health,
+    installing,
+    mcp,
+    output,
+    reviewing,
+    saving,
+    searching,
+    ui,
+    upkeep,
+)
+from afterword.cli.groups import group, with_lazy
 
 _WARNINGS = output.Warnings()
+_GROUPS = {
+    "findings": ("findings", "Keep audit reports, and see trends across them."),
+    "episode": ("episode", "Accounts of earlier work: what was tried and learned."),
+    "state": ("state", "The focus, tasks and patterns that outlive a context window."),
+    "user": ("user", "Preferences, decisions, pending items and availability."),
+    "team": ("team", "A coordinating agent's roster, events, alerts and performance."),
+    "messages": ("messages", "Messages between agents, through AI Maestro."),
+    "records": ("records", "Logs of projects, approvals, sessions and interactions."),
+}
 
-app = typer.Typer(
+app = group(
     name="afterword",
-    rich_markup_mode=None,  # Rich help would double the start-up time.
+    cls=with_lazy(_GROUPS),
     pretty_exceptions_enable=False,
-    add_completion=False,
-    no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
@@ -30,7 +49,8 @@ for _command in (
 ):
     app.command()(_command)
 app.command("eval")(grading.evaluate)
-app.add_typer(findings.app, name="findings")
+for _more in (installing, mcp, ui):
+    app.add_typer(_more.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -45,6 +65,9 @@ def _options(
     project: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The project. Default: the current folder's.")
     ] = None,
+    home: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="In place of $AFTERWORD_HOME.")
+    ] = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
@@ -54,6 +77,8 @@ def _options(
     Start with `afterword setup`, then `afterword run`, then ask with `afterword recall`.
     """
     context.obj = project
+    if home:
+        os.environ["AFTERWORD_HOME"] = str(home)
 
 
 def run_app() -> None:

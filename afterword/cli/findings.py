@@ -9,13 +9,10 @@ import typer
 import afterword
 from afterword.cli import output
 from afterword.cli.arguments import day_of, read_text
+from afterword.cli.groups import group
 from afterword.cli.output import Json
 
-app = typer.Typer(
-    help="Keep audit reports, and see trends across them.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
+app = group()
 
 Source = Annotated[
     str, typer.Argument(metavar="FILE", help="Markdown, text, SARIF, CSV or JSON; - is stdin.")

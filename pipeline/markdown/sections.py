@@ -1,9 +1,9 @@
-"""Find headings, sections and tables, and add to them."""
+"""Find headings and sections, and add to them."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from afterword.pipeline.markdown import frontmatter
@@ -12,6 +12,8 @@ from afterword.pipeline.markdown.document import Document
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
+
+_FENCE = re.compile(r"\s*+(`{3,}+(?=[^`]*$)|~{3,}+)(.*)")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ def block_tokens(lines: Sequence[str]) -> "list[Token]":
 
 
 def sections(lines: Sequence[str]) -> list[Section]:
+    return list(_sections(tuple(lines)))
+
+
+@lru_cache(maxsize=8)
+def _sections(lines: tuple[str, ...]) -> list[Section]:
     tokens = block_tokens(lines)
     headings = [
         (tokens[at + 1].content, int(token.tag[1]), token.map[0])
@@ -47,6 +54,55 @@ def sections(lines: Sequence[str]) -> list[Section]:
     ]
     stops = [*(start for _, _, start in headings[1:]), len(lines)]
     return [Section(*heading, stop) for heading, stop in zip(headings, stops, strict=False)]
+
+
+def outline(lines: Sequence[str]) -> list[Section]:
+    """The sections, each stopping only after its subsections."""
+    found = sections(lines)
+    unclosed: list[int] = []
+    for number, section in enumerate([*found, Section("", 0, len(lines), 0)]):
+        while unclosed and found[unclosed[-1]].level >= section.level:
+            closed = unclosed.pop()
+            found[closed] = replace(found[closed], stop=section.start)
+        unclosed.append(number)
+    return found
+
+
+def whole(lines: Sequence[str], *titles: str) -> Section | None:
+    """The first section with one of these titles in any letter case, with its subsections."""
+    wanted = {title.casefold() for title in titles}
+    return next((s for s in outline(lines) if s.title.strip(" *:").casefold() in wanted), None)
+
+
+def ensure(document: Document, title: str) -> Section:
+    """`whole`, having added the section at the file's end if it was missing."""
+    if found := whole(document.lines, title):
+        return found
+    document.append_block([f"## {title}"])
+    return Section(title, 2, len(document.lines) - 1, len(document.lines))
+
+
+def children(lines: Sequence[str], parent: Section) -> list[Section]:
+    """The sections directly under one that `whole` or `outline` gave."""
+    found: list[Section] = []
+    for section in outline(lines):
+        is_inside = parent.start < section.start < parent.stop
+        if is_inside and (not found or section.start >= found[-1].stop):
+            found.append(section)
+    return found
+
+
+def outside_fences(lines: Sequence[str], start: int, stop: int) -> Iterator[int]:
+    """The lines of a stretch that are not fenced code. It costs only the stretch's length."""
+    fence = ""
+    for at in range(start, stop):
+        found = _FENCE.match(lines[at])
+        if not fence and not found:
+            yield at
+        elif found and not fence:
+            fence = found[1]
+        elif found and found[1].startswith(fence) and not found[2].strip():
+            fence = ""
 
 
 def spans(lines: Sequence[str], token_type: str) -> list[tuple[int, int]]:
@@ -69,10 +125,3 @@ def add_to_section(document: Document, title: str, lines: Sequence[str]) -> None
         document.insert(at, lines)
     else:
         document.insert_block(at, lines)
-
-
-def cells(row: str) -> list[str]:
-    """A table row's cells. A bar inside a code span does not divide, as its author intended."""
-    row = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row)
-    found = re.findall(r"((?:\\.|`[^`]*`|[^|])*)\|", row + "|")
-    return [cell.strip() for cell in found]

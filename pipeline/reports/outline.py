@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from afterword.pipeline.markdown import sections
+from afterword.pipeline.markdown.tables import cells
 from afterword.pipeline.reports import vocabulary
 
 Form = Literal["heading", "lead", "bullet", "row", "paragraph"]
@@ -70,10 +71,10 @@ def _items(lines: Sequence[str]) -> Iterator[Item]:
         if token.type == "heading_open" and token.level == 0:
             yield Item("heading", tokens[at + 1].content, start, stop, int(token.tag[1]))
         elif token.type == "table_open":
-            header = sections.cells(lines[start].lstrip("> "))
+            header = cells(lines[start].lstrip("> "))
             for row in range(start + 2, stop):
-                cells = list(zip(header, sections.cells(lines[row].lstrip("> ")), strict=False))
-                yield Item("row", lines[row], row, row + 1, cells=cells, group=start)
+                pairs = list(zip(header, cells(lines[row].lstrip("> ")), strict=False))
+                yield Item("row", lines[row], row, row + 1, cells=pairs, group=start)
         elif token.type == "list_item_open":
             text = tokens[at + 2].content if tokens[at + 1].type == "paragraph_open" else ""
             yield Item("bullet", text, start, stop, _LEAF_LEVEL + token.level // 2)

@@ -10,6 +10,7 @@ from pathlib import Path
 from afterword.pipeline.decoding import decode, parse_day, parse_time
 from afterword.pipeline.digests import digest
 from afterword.pipeline.markdown import escaping, frontmatter, sections
+from afterword.pipeline.markdown.tables import cells
 from afterword.pipeline.reports import vocabulary
 from afterword.pipeline.reports.findings import Finding, Report
 from afterword.pipeline.words import one_line
@@ -64,9 +65,7 @@ def parse(path: Path, content: bytes) -> Run:
             )
         elif section.title.lower() == "key metrics":
             rows = [
-                sections.cells(line)
-                for line in lines[section.start : section.stop]
-                if line.startswith("|")
+                cells(line) for line in lines[section.start : section.stop] if line.startswith("|")
             ]
             cells = (
                 [escaping.unescape(cell.replace(r"\|", "|")) for cell in row]

@@ -13,6 +13,7 @@ from afterword.pipeline.decoding import decode, parse_time
 from afterword.pipeline.digests import digest
 from afterword.pipeline.markdown import frontmatter, sections
 from afterword.pipeline.markdown.escaping import unescape, unescape_label
+from afterword.pipeline.markdown.tables import cells
 from afterword.pipeline.search.records import Record
 from afterword.pipeline.words import shorten
 
@@ -190,7 +191,7 @@ def _entry(blank: Memory, lines: list[str], start: int, stop: int) -> Memory:
 
 def _item(blank: Memory, line: str, at: int) -> Memory:
     if line.lstrip().startswith("|"):
-        name, *others = sections.cells(line)
+        name, *others = cells(line)
         line = f"**{name}** — {others[-1] if others else ''}".replace(r"\|", "|")
     item = replace(blank, shape="item", start=at, stop=at + 1)
     return _annotated(item, re.sub(r"^\s*[-*] +", "", line))

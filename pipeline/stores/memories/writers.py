@@ -12,6 +12,7 @@ from afterword.pipeline.decoding import timestamp
 from afterword.pipeline.journal import Edit, WriteError
 from afterword.pipeline.markdown import escaping, frontmatter, sections
 from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.markdown.tables import cells
 from afterword.pipeline.stores.memories import index_page
 from afterword.pipeline.stores.memories.appending import append_entry
 from afterword.pipeline.stores.memories.routing import Route
@@ -170,9 +171,7 @@ def _replace_passage(document: Document, block: Block) -> None:
     start = before.count("\n")
     opening, closing = before.rpartition("\n")[2], after.partition("\n")[0]
     if not opening and old.startswith("|") and not closing.strip():
-        new = (
-            block.detail if block.detail.startswith("|") else _row(block, len(sections.cells(old)))
-        )
+        new = block.detail if block.detail.startswith("|") else _row(block, len(cells(old)))
     elif opening.startswith("|"):
         new = escaping.cell(block.detail)
     else:
@@ -202,9 +201,9 @@ def _put_row(document: Document, block: Block, route: Route) -> None:
         tables = [(len(document.lines) - 2, len(document.lines))]
     start, stop = tables[0]
     if (at := _row_named(document, block.title)) is not None:
-        document.replace(at, at + 1, [_row(block, len(sections.cells(document.lines[at])))])
+        document.replace(at, at + 1, [_row(block, len(cells(document.lines[at])))])
     else:
-        document.insert(stop, [_row(block, len(sections.cells(document.lines[start])))])
+        document.insert(stop, [_row(block, len(cells(document.lines[start])))])
 
 
 def _row(block: Block, columns: int) -> str:
@@ -219,7 +218,7 @@ def _row(block: Block, columns: int) -> str:
 def _row_named(document: Document, title: str) -> int | None:
     key = escaping.cell(title).casefold()
     rows = [at for a, b in sections.spans(document.lines, "table_open") for at in range(a + 2, b)]
-    found = [at for at in rows if sections.cells(document.lines[at])[0].casefold() == key]
+    found = [at for at in rows if cells(document.lines[at])[0].casefold() == key]
     if len(found) > 1:
         raise WriteError(f"{document.path}: has several rows for {title}. Merge them first.")
     return found[0] if found else None

@@ -1,0 +1,1 @@
+"""A coordinating agent's records."""

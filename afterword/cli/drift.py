@@ -1,0 +1,5 @@
+"""The `state config` commands."""
+
+from afterword.cli.groups import group
+
+app = group()

@@ -1,0 +1,5 @@
+"""The `episode` commands."""
+
+from afterword.cli.groups import group
+
+app = group()

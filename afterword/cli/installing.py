@@ -1,0 +1,5 @@
+"""The commands `install` and `uninstall`."""
+
+from afterword.cli.groups import group
+
+app = group()

@@ -1,0 +1,5 @@
+"""The command `mcp`."""
+
+from afterword.cli.groups import group
+
+app = group()

@@ -1,0 +1,5 @@
+"""The `messages` commands."""
+
+from afterword.cli.groups import group
+
+app = group()

@@ -1,0 +1,5 @@
+"""The `records` commands."""
+
+from afterword.cli.groups import group
+
+app = group()

@@ -1,0 +1,5 @@
+"""The `team` commands."""
+
+from afterword.cli.groups import group
+
+app = group()

@@ -1,0 +1,5 @@
+"""The command `ui`."""
+
+from afterword.cli.groups import group
+
+app = group()

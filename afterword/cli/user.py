@@ -1,0 +1,5 @@
+"""The `user` commands."""
+
+from afterword.cli.groups import group
+
+app = group()

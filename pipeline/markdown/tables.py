@@ -1,0 +1,81 @@
+"""Read a table by its column names, and change it a row at a time."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from afterword.pipeline.markdown import escaping
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.markdown.sections import outside_fences
+
+_RULE = re.compile(r"\s*+\|?(\s*+:?-++:?\s*+(\||$))++\s*+")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Where a table stood when it was found. Find it again after any edit."""
+
+    columns: list[str]
+    start: int
+    stop: int
+    rows: dict[int, dict[str, str]]
+    """By line; each row by column name in lower case, unescaped."""
+
+
+def cells(row: str) -> list[str]:
+    """A table row's cells. A bar inside a code span does not divide, as its author intended."""
+    row = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row)
+    found = re.findall(r"((?:\\.|`[^`]*`|[^|])*)\|", row + "|")
+    return [cell.strip() for cell in found]
+
+
+def find(lines: Sequence[str], start: int, stop: int) -> Table | None:
+    """The first table in a stretch."""
+    for at in outside_fences(lines, start, stop - 1):
+        if "|" in lines[at] and "|" in lines[at + 1] and _RULE.fullmatch(lines[at + 1]):
+            end = next((n for n in range(at + 2, stop) if not _is_row(lines[n])), stop)
+            columns = [name.strip("* ") for name in cells(lines[at])]
+            rows = {n: _read(columns, lines[n]) for n in range(at + 2, end)}
+            return Table(columns, at, end, rows)
+    return None
+
+
+def heading(columns: Sequence[str]) -> list[str]:
+    """The two lines of an empty table."""
+    return [row(columns), "|" + "---|" * len(columns)]
+
+
+def row(values: Sequence[str]) -> str:
+    return _joined([escaping.cell(value) for value in values])
+
+
+def add_row(document: Document, table: Table, values: Mapping[str, str]) -> None:
+    """`values` are by column name in any letter case. Columns without one stay empty."""
+    document.insert(table.stop, [_changed(table, [], values)])
+
+
+def change_row(document: Document, table: Table, at: int, values: Mapping[str, str]) -> None:
+    """Other cells keep their text."""
+    document.replace(at, at + 1, [_changed(table, cells(document.lines[at]), values)])
+
+
+def _changed(table: Table, old: list[str], values: Mapping[str, str]) -> str:
+    given = {name.casefold(): escaping.cell(value) for name, value in values.items()}
+    new = old + [""] * (len(table.columns) - len(old))
+    for number, name in enumerate(table.columns):
+        new[number] = given.get(name.casefold(), new[number])
+    return _joined(new)
+
+
+def _joined(written: Sequence[str]) -> str:
+    return "| " + " | ".join(written) + " |"
+
+
+def _is_row(line: str) -> bool:
+    return "|" in line and not line.startswith("#")
+
+
+def _read(columns: Sequence[str], line: str) -> dict[str, str]:
+    texts = [escaping.unescape(cell.replace(r"\|", "|")) for cell in cells(line)]
+    texts += [""] * (len(columns) - len(texts))
+    return {name.casefold(): text for name, text in zip(columns, texts, strict=False)}
