@@ -33,4 +33,8 @@ def find_memory(workspace: Workspace, memory_id: str) -> tuple[Store, Memory] | 
 def require_memory(workspace: Workspace, memory_id: str) -> tuple[Store, Memory]:
     if found := find_memory(workspace, memory_id):
         return found
-    raise InputError(f"No memory has the id {memory_id}. `afterword recall` shows each one's id.")
+    raise unknown_id(memory_id)
+
+
+def unknown_id(memory_id: str) -> InputError:
+    return InputError(f"No memory has the id {memory_id}. `afterword recall` shows each one's id.")

@@ -67,12 +67,12 @@ def parse(path: Path, content: bytes) -> Run:
             rows = [
                 cells(line) for line in lines[section.start : section.stop] if line.startswith("|")
             ]
-            cells = (
+            pairs = (
                 [escaping.unescape(cell.replace(r"\|", "|")) for cell in row]
                 for row in rows[2:]
                 if len(row) >= 2
             )
-            run.metrics.update((name, value) for name, value, *_ in cells)
+            run.metrics.update((name, value) for name, value, *_ in pairs)
     if not run.findings and not any(section.title.lower() == "findings" for section in found):
         raise ValueError("it has no Findings section")
     return run

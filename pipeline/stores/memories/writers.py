@@ -211,8 +211,8 @@ def _row(block: Block, columns: int) -> str:
         r"(?i)\b(MCP|API|CLI|service|library|command)\b", f"{block.title} {block.detail}"
     )
     middle = [kind[1] if kind else "tool", *["—"] * columns][: max(0, columns - 2)]
-    cells = [escaping.cell(block.title), *middle, f"{escaping.cell(block.detail)} {_note(block)}"]
-    return f"| {' | '.join(cells)} |"
+    row = [escaping.cell(block.title), *middle, f"{escaping.cell(block.detail)} {_note(block)}"]
+    return f"| {' | '.join(row)} |"
 
 
 def _row_named(document: Document, title: str) -> int | None:
