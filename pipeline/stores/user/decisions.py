@@ -1,0 +1,199 @@
+"""`decision-log.md` and its archives: what was approved, rejected or put off (U8, U10, U32)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from pathlib import Path
+
+from afterword.pipeline.decoding import decode, parse_day, parse_time, timestamp
+from afterword.pipeline.editing import Files
+from afterword.pipeline.markdown import escaping
+from afterword.pipeline.stores.user import damage, entries
+from afterword.pipeline.stores.user.texts import Said, folded, split_issues
+
+FILE = "decision-log.md"
+EMPTY = ["# Decision Log"]
+APPROVED, REJECTED, DEFERRED, ROUTED = "APPROVED", "REJECTED", "DEFERRED", "ROUTED"
+LARGEST_LOG = 100_000
+KEPT = 50
+
+_SHAPE = "**{}**:"
+_NAMES = ("Context", "Decision", "Reason", "Constraints Added", "Related Issues", "Superseded By")
+_HEADING = re.compile(r"(?i)Decision\s*:\s*(.+)")
+_DATED = re.compile(r"(.+)\s[-–—]\s(.+)|(.+)\s\((.+)\)")
+_VERDICT = re.compile(r"(?is)[*_\[]*(approved|rejected|denied|deferred|routed)\b[*_\]]*:?\s*(.*)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    id: str = ""
+    title: str
+    day: date | None
+    verdict: str
+    """`APPROVED`, `REJECTED`, `DEFERRED` or `ROUTED`; empty if a hand-written entry has none."""
+    choice: str
+    context: str = ""
+    reason: str = ""
+    constraints: str = ""
+    issues: tuple[str, ...] = ()
+    moment: datetime | None = None
+    superseded_by: str = ""
+    """The `name` of the decision that replaced it."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.title} - {self.day}" if self.day else self.title
+
+    @property
+    def summary(self) -> str:
+        subject = "" if folded(self.title) in folded(self.choice) else self.title
+        what = " for ".join(filter(None, [" ".join(self.choice.split()), subject]))
+        return f"{self.verdict.capitalize()} {what}".strip()
+
+    @property
+    def text(self) -> str:
+        parts = (self.summary, self.context, self.reason, self.constraints, " ".join(self.issues))
+        return "\n".join(filter(None, parts))
+
+
+def everything(files: Files, root: Path) -> list[Decision]:
+    """Oldest first, with the archived, the superseded and the routings."""
+    paths = [*archives(files, root), root / FILE]
+    return _settled([d for path in paths for d, _ in _located(damage.read(files, path))])
+
+
+def recent(files: Files, root: Path, count: int = 5) -> list[Decision]:
+    """The user's latest decisions that still stand, oldest first. Reads no archive."""
+    logged = parse(damage.read(files, root / FILE))
+    return [d for d in logged if not d.superseded_by and d.verdict != ROUTED][-count:]
+
+
+def parse(lines: Sequence[str]) -> list[Decision]:
+    return _settled([decision for decision, _ in _located(lines)])
+
+
+def archives(files: Files, root: Path) -> list[Path]:
+    return sorted(files.check(root / "archive").glob("decision-log-*.md"))
+
+
+def split_verdict(text: str) -> tuple[str, str]:
+    """The verdict and the choice. `DENIED` is another word for `REJECTED`."""
+    if not (found := _VERDICT.fullmatch(text)):
+        return "", text
+    return found[1].upper().replace("DENIED", REJECTED), found[2]
+
+
+def put(files: Files, root: Path, new: Decision, said: Said) -> tuple[Decision, list[Decision]]:
+    """Gives the decision as it is logged, and those that it replaced.
+
+    One that was said before the title's latest is logged as superseded already.
+    """
+    related = _on_title(files, root, new.title) if new.verdict != ROUTED else []
+    settled = _settled([decision for decision, _, _ in related])
+    for old in settled:
+        if _identity(old) == _identity(new) and (
+            said.moment or (not old.superseded_by and old.text == new.text)
+        ):
+            return old, []
+    standing = [decision for decision in settled if not decision.superseded_by]
+    if standing and said.precedes(standing[-1].day, standing[-1].moment):
+        new, standing = replace(new, superseded_by=standing[-1].name), []
+    else:
+        for decision, entry, path in reversed(related):
+            if not decision.superseded_by:
+                entries.put(files.open(path), entry, "Superseded By", new.name, _SHAPE)
+    logged = _located(damage.read(files, root / FILE))
+    later = (entry.start for d, entry in logged if d.day and d.day > said.day)
+    document = files.open(root / FILE, EMPTY)
+    document.insert_block(next(later, len(document.lines)), entry_lines(new))
+    twins = [_identity(d) for d, _ in logged if _identity(d) == _identity(new)]
+    *_, new_id = entries.stable_ids([*twins, _identity(new)])
+    return replace(new, id=new_id), [replace(d, superseded_by=new.name) for d in standing]
+
+
+def entry_lines(decision: Decision) -> list[str]:
+    values = {
+        "Context": decision.context,
+        "Decision": f"{decision.verdict} {decision.choice}",
+        "Reason": entries.quoted(decision.reason),
+        "Constraints Added": decision.constraints,
+        "Related Issues": ", ".join(decision.issues),
+        "Said": timestamp(decision.moment) if decision.moment else "",
+        "Superseded By": decision.superseded_by,
+    }
+    written = (entries.field_lines(_SHAPE, name, value) for name, value in values.items() if value)
+    heading = f"## Decision: {escaping.inline(decision.name)}"
+    return [heading, "", *(line for lines in written for line in lines)]
+
+
+def archive(files: Files, root: Path, now: datetime) -> dict[Path, int]:
+    """Move all but the latest and the still deferred, verbatim. Gives how many went where."""
+    located = _located(damage.read(files, root / FILE))
+    settled = _settled([decision for decision, _ in located])
+    staying = {d.id for d in settled[-KEPT:]}
+    staying |= {d.id for d in settled if d.verdict == DEFERRED and not d.superseded_by}
+    leaving = [(d, entry) for d, entry in located if d.id not in staying]
+    document = files.open(root / FILE)
+    moved: dict[Path, int] = {}
+    for decision, entry in leaving:
+        year = (decision.day or now).year
+        path = root / "archive" / f"decision-log-{year}.md"
+        lines = document.lines[entry.start : document.text_end(entry.start, entry.stop)]
+        files.open(path, [f"# Decision Log {year}"]).append_block(lines)
+        moved[path] = moved.get(path, 0) + 1
+    for _, entry in reversed(leaving):
+        document.replace(entry.start, entry.stop, [])
+    return moved
+
+
+def _on_title(files: Files, root: Path, title: str) -> list[tuple[Decision, entries.Entry, Path]]:
+    wanted, hint = folded(title), max(re.findall(r"\w+", folded(title)), key=len, default="")
+    return [
+        (decision, entry, path)
+        for path in [*archives(files, root), root / FILE]
+        if hint in decode(files.read(path) or b"").casefold()  # Spares parsing most archives.
+        for decision, entry in _located(damage.read(files, path))
+        if folded(decision.title) == wanted and decision.verdict != ROUTED
+    ]
+
+
+def _located(lines: Sequence[str]) -> list[tuple[Decision, entries.Entry]]:
+    found = [(_decision(entry), entry) for entry in entries.find(lines, _HEADING, _NAMES)]
+    ids = entries.stable_ids(_identity(decision) for decision, _ in found)
+    return [(replace(d, id=id), entry) for (d, entry), id in zip(found, ids, strict=True)]
+
+
+def _decision(entry: entries.Entry) -> Decision:
+    title, day = entry.heading[1], None
+    if (dated := _DATED.fullmatch(title)) and (day := parse_day(dated[2] or dated[4])):
+        title = dated[1] or dated[3]
+    verdict, choice = split_verdict(entry["Decision"])
+    return Decision(
+        title=escaping.unescape(title.strip()),
+        day=day or entries.day_in(entry["Date"]),
+        verdict=verdict,
+        choice=choice,
+        context=entry["Context"],
+        reason=entries.unquoted(entry["Reason"]),
+        constraints=entry["Constraints Added"] or entry["Constraints"],
+        issues=split_issues(entry["Related Issues"]),
+        moment=parse_time(entry["Said"]),
+        superseded_by=entry["Superseded By"],
+    )
+
+
+def _identity(decision: Decision) -> tuple[object, ...]:
+    return folded(decision.title), decision.day, decision.verdict, folded(decision.choice)
+
+
+def _settled(found: Sequence[Decision]) -> list[Decision]:
+    """By date. A title's last entry stands, even where nobody marked the ones before it."""
+    ordered = sorted(found, key=lambda decision: decision.day or date.min)
+    last = {folded(d.title): d for d in ordered if d.verdict != ROUTED and not d.superseded_by}
+    return [
+        d
+        if d.superseded_by or d.verdict == ROUTED or last[folded(d.title)] is d
+        else replace(d, superseded_by=last[folded(d.title)].name)
+        for d in ordered
+    ]

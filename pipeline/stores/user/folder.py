@@ -1,0 +1,122 @@
+"""The four files together: create them, keep them in step, and check them (U1, U19, U29, U30)."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from afterword.pipeline.editing import Files
+from afterword.pipeline.markdown import escaping, sections
+from afterword.pipeline.stores.user import (
+    availability,
+    damage,
+    decisions,
+    handoff,
+    pending,
+    preferences,
+    views,
+)
+from afterword.pipeline.stores.user.texts import folded
+from afterword.pipeline.words import shorten
+
+log = logging.getLogger(__name__)
+
+FILES = (handoff.FILE, preferences.FILE, decisions.FILE, pending.FILE)
+
+
+def prepare(files: Files, root: Path, now: datetime) -> None:
+    """Create what is missing and repair what is damaged, with a warning for each loss."""
+    for path in [*(root / name for name in FILES), *decisions.archives(files, root)]:
+        if notice := damage.repair(files, path, now):
+            log.warning("%s", notice)
+    last_handoff = damage.read(files, root / handoff.FILE)
+    for view in views.ALL:
+        path = root / view.source
+        if not (content := files.read(path)):
+            # The handoff's list may be all that is left of the file.
+            lines = view.rebuilt(view.texts(last_handoff))
+            if content is None and last_handoff:
+                lines = [*gap(path, now, is_log=view is views.DECISIONS), *lines]
+            files.open(path, lines)
+    if not last_handoff:
+        document = files.open(root / handoff.FILE, handoff.empty(now.date()))
+        for view in views.ALL:
+            view.refresh(document, view.wanted(files, root))
+
+
+def gap(path: Path, now: datetime, is_log: bool) -> list[str]:
+    """Report a file that has gone missing. Gives the lines that its successor begins with."""
+    log.warning("%s: was missing, and is begun again. Earlier entries may be lost.", path)
+    return [f"# Created on {now:%Y-%m-%d %H:%M:%S} (previous log missing)", ""] if is_log else []
+
+
+@contextmanager
+def changing(files: Files, root: Path, now: datetime, *affected: views.View) -> Iterator[None]:
+    """Around every write: the files are sound before it, and these lists follow it."""
+    prepare(files, root, now)
+    expected = {text for view in affected for text in view.wanted(files, root)}
+    yield
+    document = files.open(root / handoff.FILE)
+    for view in affected:
+        wanted = view.wanted(files, root)
+        expected.update(wanted)
+        for text in view.texts(document.lines):
+            if text not in expected:
+                message = "%s: `%s` is not what %s says, so it left the list."
+                log.warning(message, document.path, shorten(text, 200), view.source)
+        view.refresh(document, wanted)
+
+
+def repair(files: Files, root: Path, now: datetime) -> None:
+    """Mend what `problems` names, except two items with one id."""
+    with changing(files, root, now, *views.ALL):
+        document = files.open(root / handoff.FILE)
+        if not handoff.value(document.lines, "Session ID"):
+            session = handoff.next_session_id("", now.date())
+            handoff.put(document, {"Session ID": session, "Last Updated": str(now.date())})
+        if not availability.state_in(handoff.value(document.lines, "Availability")):
+            handoff.put(document, {"Availability": "unknown"})
+        for title in handoff.SECTIONS:
+            sections.ensure(document, title)
+        handoff.put_steps(document, ())
+
+
+def problems(files: Files, root: Path) -> list[str]:
+    """Each names its file and its cause."""
+    found, lines = [], {}
+    for path in [*(root / name for name in FILES), *decisions.archives(files, root)]:
+        content = files.read(path)
+        lines[path.name], cause = damage.examine(content or b"")
+        if cause or not content:
+            found.append(f"{path}: is {f'damaged ({cause})' if cause else 'missing or empty'}.")
+    items = pending.parse(lines[pending.FILE])
+    shared = [id for id, count in Counter(item.id for item in items).items() if count > 1]
+    found += [f"{root / pending.FILE}: two items have the id {id}. Change one." for id in shared]
+    if lines[handoff.FILE]:
+        causes = _handoff_problems(lines[handoff.FILE], items)
+        found += [f"{root / handoff.FILE}: {cause}." for cause in causes]
+    return found
+
+
+def _handoff_problems(lines: Sequence[str], items: Sequence[pending.Item]) -> Iterator[str]:
+    missing = [title for title in handoff.SECTIONS if not sections.whole(lines, title)]
+    yield from (f"has no section `{title}`" for title in missing)
+    if not availability.state_in(state := handoff.value(lines, "Availability")):
+        yield f"the availability `{shorten(state, 40)}` is none of {', '.join(availability.STATES)}"
+    if handoff.RESUME not in missing and not handoff.parse(lines).resume:
+        yield "has no resume instructions"
+    unlisted = Counter(folded(item.text) for item in items)
+    for text in views.PENDING.texts(lines):
+        # What follows the item's own words is a note, which a person may have worded.
+        subject = folded(escaping.unescape(text))
+        while subject and not unlisted[subject]:
+            subject = subject.rpartition(" ")[0]
+        if subject:
+            unlisted[subject] -= 1
+        else:
+            yield f"lists `{shorten(text, 80)}`, which is not in {pending.FILE}"
+    for item in items:
+        if unlisted[folded(item.text)]:
+            yield f"does not list {item.id} of {pending.FILE}"

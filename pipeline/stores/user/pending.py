@@ -1,0 +1,235 @@
+"""`pending-items.md`: what waits for the user (U11, U12, U13)."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from afterword.config.errors import AfterwordError
+from afterword.pipeline.editing import Files
+from afterword.pipeline.markdown import escaping, fields, frontmatter, lists, sections
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.user import damage, entries
+from afterword.pipeline.stores.user.texts import folded, optional, split_issues
+
+FILE = "pending-items.md"
+KINDS = {
+    "question": "Unanswered Questions",
+    "deferred": "Deferred Decisions",
+    "review": "Review Requests",
+    "approval": "Approval Requests",
+    "blocker": "Blockers",
+}
+PRIORITIES = ("normal", "urgent", "critical")
+STALE_DAYS = 14
+EMPTY = ["# Pending Items", *(line for title in KINDS.values() for line in ("", f"## {title}"))]
+
+_ID = re.compile(r"(?i)\[(P-\w{1,12})\]\s*")
+_NUMBERED = re.compile(r"(?i)P-?(\d{1,9})")
+_ADDED = re.compile(r"(?i)\(added\b([^()]*)\)$")
+_COUNTER = re.compile(r"<!-- Last id given: P-(\d{1,9}) -->")
+_NOT_WAITING = re.compile(r"(?i)\W*(resolved|done|completed|closed|answered|archive|notes?\b)")
+_DETAIL = "  - {}:"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    id: str = ""
+    """`P-004`. A hand-written item without one gets an id made from its text."""
+    kind: str
+    text: str
+    added: date | None = None
+    priority: str = "normal"
+    re_raise: str = ""
+    related: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    queued: bool = False
+    notify: bool = False
+    """The user asked to be told when it is resolved."""
+    stale: bool = False
+
+    @property
+    def summary(self) -> str:
+        notes = [
+            self.kind,
+            self.priority if self.priority != "normal" else "",
+            f"re-raise {self.re_raise}" if self.re_raise else "",
+        ]
+        return f"{self.text} - {', '.join(filter(None, notes))}"
+
+
+def items(
+    files: Files, root: Path, today: date | None = None, stale_days: int = STALE_DAYS
+) -> list[Item]:
+    """With `today`, those that have waited longer than `stale_days` are marked."""
+    return [
+        replace(item, stale=True)
+        if today and item.added and (today - item.added).days > stale_days
+        else item
+        for item in parse(damage.read(files, root / FILE))
+    ]
+
+
+def parse(lines: Sequence[str]) -> list[Item]:
+    return [item for item, _ in _located(lines)]
+
+
+def named(found: Sequence[Item], name: str) -> Item:
+    """`P-004`, `p4` and `4` all name one item."""
+    wanted = _normal_id(f"P-{name}" if name.isdecimal() else name.strip(" []"))
+    for item in found:
+        if item.id == wanted:
+            return item
+    raise AfterwordError(
+        f"No pending item has the id {optional(name, 'the id')}. "
+        "`afterword user pending list` shows them."
+    )
+
+
+def add(files: Files, root: Path, item: Item) -> Item:
+    document = files.open(root / FILE, EMPTY)
+    number = _last_number(document.lines) + 1
+    item = replace(item, id=f"P-{number:03}")
+    details = {
+        "Re-raise": item.re_raise,
+        "Related": ", ".join(item.related),
+        "Priority": item.priority if item.priority != "normal" else "",
+        "Depends on": ", ".join(item.depends_on),
+        "Queued": "yes" if item.queued else "",
+        "Notify": "yes" if item.notify else "",
+    }
+    lines = [f"- [{item.id}] {escaping.inline(item.text)} (added {item.added})"]
+    lines += [fields.line(_DETAIL, name, value) for name, value in details.items() if value]
+    sections.add_to_section(document, KINDS[item.kind], lines)
+    _count(document, number)
+    return item
+
+
+def remove(files: Files, root: Path, gone: Item) -> list[Item]:
+    """Gives the items that depended on it, as they are now."""
+    document, freed = files.open(root / FILE), []
+    last = _last_number(document.lines)
+    for item, place in reversed(_located(damage.read(files, root / FILE))):
+        if (item.id, item.text) == (gone.id, gone.text):
+            document.replace(place.start, place.stop, [])
+        elif gone.id in item.depends_on:
+            rest = tuple(name for name in item.depends_on if name != gone.id)
+            _set_detail(document, place, "Depends on", ", ".join(rest))
+            freed.append(replace(item, depends_on=rest))
+    if _last_number(document.lines) < last:
+        _count(document, last)
+    return freed[::-1]
+
+
+def defer(files: Files, root: Path, item: Item, re_raise: str) -> Item:
+    """Make an item a deferred decision. It keeps its id, which others may depend on."""
+    document = files.open(root / FILE)
+    if re_raise:
+        _set_detail(document, _place_of(files, root, item), "Re-raise", re_raise)
+    if item.kind != "deferred":
+        place = _place_of(files, root, item)
+        lines = document.lines[place.start : place.stop]
+        document.replace(place.start, place.stop, [])
+        sections.add_to_section(document, KINDS["deferred"], lines)
+    return replace(item, kind="deferred", re_raise=re_raise or item.re_raise)
+
+
+def release(files: Files, root: Path) -> list[Item]:
+    """Empty the queue, and give what was in it, the most pressing first."""
+    queued = [pair for pair in _located(damage.read(files, root / FILE)) if pair[0].queued]
+    for _, place in reversed(queued):
+        _set_detail(files.open(root / FILE), place, "Queued", "")
+    released = [replace(item, queued=False) for item, _ in queued]
+    return sorted(released, key=lambda item: -PRIORITIES.index(item.priority))
+
+
+def _located(lines: Sequence[str]) -> list[tuple[Item, lists.Item]]:
+    found = [
+        (item, place)
+        for kind, start, stop in _stretches(lines)
+        for place in lists.items(lines, start, stop)
+        if (item := _item(kind, place, lines))
+    ]
+    made_up = entries.stable_ids(((folded(item.text),) for item, _ in found), length=6)
+    return [
+        (item if item.id else replace(item, id=f"P-h{id}"), place)
+        for (item, place), id in zip(found, made_up, strict=True)
+    ]
+
+
+def _stretches(lines: Sequence[str]) -> Iterator[tuple[str, int, int]]:
+    """Where items stand, with their kind. A subsection has its parent's unless it names one."""
+    headed = sections.sections(lines)
+    yield "question", frontmatter.length(lines), headed[0].start if headed else len(lines)
+    above: list[tuple[int, str]] = []
+    for section in headed:
+        above = [(level, kind) for level, kind in above if level < section.level]
+        own = (kind for kind in KINDS if re.search(rf"(?i)\b{kind[:5]}", section.title))
+        inherited = above[-1][1] if above else "question"
+        kind = "" if _NOT_WAITING.match(section.title) or not inherited else next(own, inherited)
+        above.append((section.level, kind))
+        if kind:
+            yield kind, section.start, section.stop
+
+
+def _item(kind: str, place: lists.Item, lines: Sequence[str]) -> Item | None:
+    text = place.text.removeprefix("[ ] ")
+    if fields.is_nothing(text.strip("*_()- ")) or text.startswith(("[x]", "[X]", "~~")):
+        return None
+    if id := _ID.match(text):
+        text = text[id.end() :]
+    if added := _ADDED.search(text):
+        text = text[: added.start()].rstrip()
+    details = fields.read(lines, place.start + 1, place.stop)
+    priority = details.get("priority", "").lower()
+    return Item(
+        id=_normal_id(id[1]) if id else "",
+        kind=kind,
+        text=escaping.unescape(text),
+        added=entries.day_in(added[1]) if added else None,
+        priority=priority if priority in PRIORITIES else "normal",
+        re_raise=details.get("re-raise", ""),
+        related=split_issues(details.get("related", "")),
+        depends_on=tuple(
+            map(_normal_id, re.findall(r"[^\s,\[\]][^,\[\]]*", details.get("depends on", "")))
+        ),
+        queued=frontmatter.is_true(details.get("queued")),
+        notify=frontmatter.is_true(details.get("notify")),
+    )
+
+
+def _normal_id(name: str) -> str:
+    if numbered := _NUMBERED.fullmatch(name := name.strip()):
+        return f"P-{int(numbered[1]):03}"
+    return name.capitalize() if name.lower().startswith("p-") else name
+
+
+def _place_of(files: Files, root: Path, item: Item) -> lists.Item:
+    return next(at for each, at in _located(damage.read(files, root / FILE)) if each.id == item.id)
+
+
+def _set_detail(document: Document, place: lists.Item, name: str, value: str) -> None:
+    if value:
+        fields.put(document, place.start + 1, place.stop, name, value, _DETAIL)
+    elif old := fields.find(document.lines, place.start + 1, place.stop, name):
+        document.replace(old.at, old.at + 1, [])
+
+
+def _last_number(lines: Sequence[str]) -> int:
+    text = "\n".join(lines)
+    numbers = [*re.findall(r"(?im)^[^\[\n]{0,14}\[P-(\d{1,9})\]", text), *_COUNTER.findall(text)]
+    return max(map(int, numbers), default=0)
+
+
+def _count(document: Document, number: int) -> None:
+    """Resolved items leave the file, so it has to remember their ids some other way."""
+    line = f"<!-- Last id given: P-{number:03} -->"
+    for at, old in enumerate(document.lines):
+        if _COUNTER.fullmatch(old.strip()):
+            document.replace(at, at + 1, [line])
+            return
+    top = frontmatter.length(document.lines)
+    document.insert(
+        top + document.lines[top].startswith("# ") if document.lines[top:] else top, [line]
+    )

@@ -1,0 +1,198 @@
+"""`user-preferences.md`: one line for each preference, and the ones that were replaced (U5, U6)."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from pathlib import Path
+
+from afterword.config.errors import InputError
+from afterword.pipeline.decoding import parse_time, timestamp
+from afterword.pipeline.editing import Files
+from afterword.pipeline.markdown import escaping, fields, lists, sections
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.user import damage, entries
+from afterword.pipeline.stores.user.texts import Said, folded
+
+FILE = "user-preferences.md"
+STYLE = "Communication Style"
+SUPERSEDED = "Superseded"
+EMPTY = ["# User Preferences", "", f"## {STYLE}", "", f"## {SUPERSEDED}"]
+
+_REPLACED = re.compile(r"(?i)\((superseded)\b([^()]*)\)$")
+_ORIGIN = re.compile(r"(?i)\((expressed|inferred)\b([^()]*)\)\.?$")
+_KEYED = re.compile(r"(?:\*\*(.+?)(?::\*\*|\*\*:)|(.+?):(?=\s|$))(.*)")
+_DETAIL = "  - {}:"
+
+
+@dataclass(frozen=True)
+class Preference:
+    key: str
+    value: str
+    inferred: bool = False
+    day: date | None = None
+    group: str = STYLE
+    quote: str = ""
+    moment: datetime | None = None
+    superseded: bool = False
+    superseded_on: date | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.key}: {self.value}" if self.value else self.key
+
+    @property
+    def origin(self) -> str:
+        return f"{'inferred' if self.inferred else 'expressed'} {self.day or ''}".strip()
+
+    @property
+    def is_style(self) -> bool:
+        return not self.group or bool(re.search("(?i)communicat|preferences", self.group))
+
+
+def current(files: Files, root: Path) -> list[Preference]:
+    return [each for each in history(files, root) if not each.superseded]
+
+
+def history(files: Files, root: Path) -> list[Preference]:
+    """The superseded ones too, in the file's order."""
+    return parse(damage.read(files, root / FILE))
+
+
+def parse(lines: Sequence[str]) -> list[Preference]:
+    """Of several lines with one key, the later date wins, then the later line."""
+    found = [preference for preference, _ in _located(lines)]
+    standing = sorted((p for p in found if not p.superseded), key=_recency)
+    winners = {folded(each.key): each for each in standing}
+    return [p if winners.get(folded(p.key)) is p else replace(p, superseded=True) for p in found]
+
+
+def parse_line(text: str) -> Preference | None:
+    """A list item's text. Without a key, it counts only if it says how it is known."""
+    if replaced := _REPLACED.search(text):
+        text = text[: replaced.start()].rstrip()
+    if origin := _ORIGIN.search(text):
+        text = text[: origin.start()].rstrip()
+    keyed = _KEYED.fullmatch(text)
+    key, value = (keyed[1] or keyed[2], keyed[3]) if keyed else (text, "")
+    if not key.strip() or not (origin or value.strip()):
+        return None
+    return Preference(
+        key=escaping.unescape(key.strip()),
+        value=escaping.unescape(value.strip()),
+        inferred=bool(origin and origin[1].lower() == "inferred"),
+        day=entries.day_in(origin[2]) if origin else None,
+        superseded=bool(replaced),
+        superseded_on=entries.day_in(replaced[2]) if replaced else None,
+    )
+
+
+def put(
+    files: Files, root: Path, new: Preference, said: Said
+) -> tuple[Preference, Preference | None]:
+    """Gives the preference that stands afterwards, and the one that it replaced.
+
+    Without a group, `new` takes that of the line it replaces.
+    """
+    if (read_back := parse_line(_line(new)[2:])) is None or read_back.key != new.key:
+        raise InputError(f"`{new.key}` cannot be a key. Leave out its colons and asterisks.")
+    located = _located(damage.read(files, root / FILE))
+    same = [(p, item) for p, item in located if folded(p.key) == folded(new.key)]
+    standing = [(p, item) for p, item in same if not p.superseded]
+    document = files.open(root / FILE, EMPTY)
+    if not standing:
+        new = replace(new, group=new.group or STYLE)
+        _add(document, new.group, _lines(new))
+        return new, None
+    old, place = max(reversed(standing), key=lambda pair: _recency(pair[0]))
+    is_repeat = folded(old.value) == folded(new.value)
+    if said.precedes(old.day, old.moment):
+        if not is_repeat and not any((p.value, p.day) == (new.value, new.day) for p, _ in same):
+            _add(document, SUPERSEDED, _lines(new, f" (superseded {old.day})"))
+        return old, None
+    new = replace(new, key=old.key, group=new.group or old.group)
+    if is_repeat:
+        inferred, quote = new.inferred and old.inferred, new.quote or old.quote
+        new = replace(new, value=old.value, inferred=inferred, quote=quote, group=old.group)
+    outgoing = [(p, item) for p, item in standing if not (is_repeat and item is place)]
+    retired = [line for _, item in outgoing for line in _retired(document, item, said.day)]
+    moves = folded(new.group) != folded(old.group)
+    for _, item in reversed(standing):
+        if item is place and is_repeat:
+            _refresh(document, item, new)
+        else:
+            document.replace(
+                item.start, item.stop, _lines(new) if item is place and not moves else []
+            )
+    if moves:
+        _add(document, new.group, _lines(new))
+    if retired:
+        _add(document, SUPERSEDED, retired)
+    return new, None if is_repeat else replace(old, superseded=True, superseded_on=said.day)
+
+
+def _located(lines: Sequence[str]) -> list[tuple[Preference, lists.Item]]:
+    found = []
+    for group, is_past, start, stop in _groups(lines):
+        for item in lists.items(lines, start, stop):
+            if preference := parse_line(item.text):
+                details = fields.read(lines, item.start + 1, item.stop)
+                preference = replace(
+                    preference,
+                    group=group,
+                    quote=entries.unquoted(details.get("quote", "")),
+                    moment=parse_time(details.get("said")),
+                    superseded=preference.superseded or is_past,
+                )
+                found.append((preference, item))
+    return found
+
+
+def _groups(lines: Sequence[str]) -> Iterator[tuple[str, bool, int, int]]:
+    """Each heading's title, whether it lies under `Superseded`, and its stretch."""
+    headed, past = sections.sections(lines), sections.whole(lines, SUPERSEDED)
+    yield "", False, 0, headed[0].start if headed else len(lines)
+    for each in headed:
+        is_past = past is not None and past.start <= each.start < past.stop
+        yield escaping.unescape(each.title), is_past, each.start, each.stop
+
+
+def _recency(preference: Preference) -> date:
+    return preference.day or date.min
+
+
+def _line(preference: Preference) -> str:
+    return f"- {escaping.inline(preference.text)} ({preference.origin})"
+
+
+def _lines(preference: Preference, ending: str = "") -> list[str]:
+    return [_line(preference) + ending, *_details(preference)]
+
+
+def _details(preference: Preference) -> list[str]:
+    said = timestamp(preference.moment) if preference.moment else ""
+    details = {"Quote": entries.quoted(preference.quote), "Said": said}
+    return [fields.line(_DETAIL, name, value) for name, value in details.items() if value]
+
+
+def _refresh(document: Document, item: lists.Item, preference: Preference) -> None:
+    """Change the date and the evidence, and leave the rest as it was written."""
+    first = _ORIGIN.sub("", document.lines[item.start].rstrip()).rstrip()
+    details = fields.within(document.lines, item.start + 1, item.stop)
+    for at in (f.at for f in reversed(details) if f.name.casefold() in ("quote", "said")):
+        document.replace(at, at + 1, [])
+    changed = [f"{first} ({preference.origin})", *_details(preference)]
+    document.replace(item.start, item.start + 1, changed)
+
+
+def _retired(document: Document, item: lists.Item, day: date) -> list[str]:
+    first, *rest = document.lines[item.start : item.stop]
+    return [f"{first.strip()} (superseded {day})", *rest]
+
+
+def _add(document: Document, group: str, lines: Sequence[str]) -> None:
+    title, past = escaping.inline(group), sections.whole(document.lines, SUPERSEDED)
+    if past and group != SUPERSEDED and not sections.find(document.lines, title):
+        document.insert_block(past.start, [f"## {title}", *lines])
+    else:
+        sections.add_to_section(document, title, lines)

@@ -1,0 +1,127 @@
+"""The handoff's three lists, which are views of the other files (U9, U17)."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.pipeline.editing import Files
+from afterword.pipeline.markdown import escaping, fields, lists, sections
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.user import decisions, entries, handoff, pending, preferences
+
+_SEE_LOG = f" (see {decisions.FILE})"
+_NUMBER = re.compile(r"^(\s*)\d+(?=[.)])")
+_KIND = re.compile(rf"(.+) - ({'|'.join(pending.KINDS)})\b.*?(?:re-raise (.+))?")
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    source: str
+    """The file that is right where the two disagree."""
+    wanted: Callable[[Files, Path], list[str]]
+    shape: re.Pattern[str]
+    """A list item of another shape is somebody's note, and stays."""
+    rebuilt: Callable[[Sequence[str]], list[str]]
+    """The lines of a lost source, as far as the view's items tell."""
+    numbered: bool = False
+
+    def shown(self, lines: Sequence[str]) -> list[lists.Item]:
+        own = (
+            s
+            for s in sections.sections(lines)
+            if s.title.strip(" *:").casefold() == self.title.casefold()
+        )
+        section = next(own, None)
+        found = lists.items(lines, section.start, section.stop) if section else []
+        return [item for item in found if self.shape.match(item.text)]
+
+    def texts(self, lines: Sequence[str]) -> list[str]:
+        return [item.text for item in self.shown(lines) if not fields.is_nothing(item.text)]
+
+    def refresh(self, document: Document, wanted: Sequence[str]) -> None:
+        """Items that are right stay where they are, with whatever was written under them."""
+        sections.ensure(document, self.title)
+        missing, surplus = Counter(wanted), []
+        for item in self.shown(document.lines):
+            if missing[item.text]:
+                missing[item.text] -= 1
+            else:
+                surplus.append(item.start)
+        if added := [f"{'1.' if self.numbered else '-'} {text}" for text in missing.elements()]:
+            if shown := self.shown(document.lines):
+                document.insert(shown[-1].stop, added)
+            else:
+                sections.add_to_section(
+                    document, sections.ensure(document, self.title).title, added
+                )
+        for at in reversed(surplus):
+            document.replace(at, at + 1, [])
+        for number, item in enumerate(self.shown(document.lines) if self.numbered else [], 1):
+            line = document.lines[item.start]
+            if (renumbered := _NUMBER.sub(rf"\g<1>{number}", line)) != line:
+                document.replace(item.start, item.start + 1, [renumbered])
+
+
+def _pending_texts(files: Files, root: Path) -> list[str]:
+    return [escaping.inline(item.summary) for item in pending.items(files, root)]
+
+
+def _decision_texts(files: Files, root: Path) -> list[str]:
+    return [
+        f"{each.day or 'Undated'}: {escaping.inline(each.summary)}{_SEE_LOG}"
+        for each in decisions.recent(files, root)
+    ]
+
+
+def _preference_texts(files: Files, root: Path) -> list[str]:
+    standing = preferences.current(files, root)
+    return [escaping.inline(each.text) for each in standing if each.is_style and each.value]
+
+
+def _pending_file(texts: Sequence[str]) -> list[str]:
+    listed: dict[str, list[str]] = {kind: [] for kind in pending.KINDS}
+    for text in texts:
+        found = _KIND.fullmatch(text)
+        text, kind, re_raise = found.groups() if found else (text, "question", None)
+        listed[kind] += [f"- {text}", *([f"  - Re-raise: {re_raise}"] if re_raise else [])]
+    blocks = (["", f"## {title}", *listed[kind]] for kind, title in pending.KINDS.items())
+    return [pending.EMPTY[0], *(line for block in blocks for line in block)]
+
+
+def _decision_file(texts: Sequence[str]) -> list[str]:
+    lines = list(decisions.EMPTY)
+    for day, _, summary in (text.removesuffix(_SEE_LOG).partition(":") for text in texts):
+        verdict, choice = decisions.split_verdict(escaping.unescape(summary.strip()))
+        known = decisions.Decision(
+            title=choice, day=entries.day_in(day), verdict=verdict, choice=choice
+        )
+        lines += ["", *decisions.entry_lines(known)]
+    return lines
+
+
+def _preference_file(texts: Sequence[str]) -> list[str]:
+    at = preferences.EMPTY.index(f"## {preferences.STYLE}") + 1
+    return [*preferences.EMPTY[:at], *(f"- {text}" for text in texts), *preferences.EMPTY[at:]]
+
+
+PENDING = View(
+    handoff.PENDING, pending.FILE, _pending_texts, re.compile(r"\S"), _pending_file, True
+)
+DECISIONS = View(
+    handoff.DECISIONS,
+    decisions.FILE,
+    _decision_texts,
+    re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|Undated): "),
+    _decision_file,
+)
+COMMUNICATION = View(
+    handoff.COMMUNICATION,
+    preferences.FILE,
+    _preference_texts,
+    re.compile(r".+?:\s"),
+    _preference_file,
+)
+ALL = (PENDING, DECISIONS, COMMUNICATION)
