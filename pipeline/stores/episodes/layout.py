@@ -25,6 +25,7 @@ _NAME_BYTES = 248
 """File systems allow 255, and the draft that is renamed into place needs seven more."""
 # Only a fence at the margin is sure to hold its lines: one in a list ends where the list does.
 _CLOSED_FENCE = re.compile(r"(?m)^```[\w+#.-]*\n(?:(?![^\S\n]*```).*\n)*+```$")
+_SCAFFOLD = re.compile(rf"(?im)^(# .*|date:.*|feature:.*|##+ +(?:{'|'.join(SECTIONS)}) *|- *)$")
 
 
 class EpisodeError(InputError):
@@ -100,6 +101,13 @@ def section_texts(body: str) -> dict[str, str]:
             ).strip()
             found[name] = found.get(name) or ("" if text == "-" else text)
     return found
+
+
+def without_scaffold(body: str) -> tuple[str, str]:
+    """What an episode says, and apart from it the lines that would make all episodes look alike."""
+    parts = _SCAFFOLD.split(body)
+    prose = re.sub(r"\n{3,}", "\n\n", "".join(parts[::2])).strip()
+    return escaping.unescape(prose), "\n".join(parts[1::2])
 
 
 def gaps(body: str) -> tuple[list[str], list[str]]:

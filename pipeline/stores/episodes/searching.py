@@ -10,7 +10,7 @@ from typing import Literal
 
 from afterword.config.errors import InputError
 from afterword.pipeline import words
-from afterword.pipeline.stores.episodes.layout import LONGEST_LINE, EpisodeError
+from afterword.pipeline.stores.episodes.layout import LONGEST_LINE, EpisodeError, without_scaffold
 from afterword.pipeline.stores.episodes.store import Episode, Stored
 
 _SNIPPET_WORDS = 18
@@ -58,11 +58,16 @@ def search(stored: Sequence[Stored], asked: Sequence[str], limit: int, looser: L
 
 def _fill(table: sqlite3.Connection, stored: Sequence[Stored]) -> None:
     try:
-        table.execute("CREATE VIRTUAL TABLE episodes USING fts5(title, feature, body)")
+        table.execute("CREATE VIRTUAL TABLE episodes USING fts5(prose, title, feature, scaffold)")
     except sqlite3.OperationalError:
         raise InputError("SQLite FTS5 support is required. Use another build of Python.") from None
-    rows = ((at, s.episode.title, s.episode.feature, s.body) for at, s in enumerate(stored))
-    table.executemany("INSERT INTO episodes (rowid, title, feature, body) VALUES (?,?,?,?)", rows)
+    table.executemany(
+        "INSERT INTO episodes (rowid, title, feature, prose, scaffold) VALUES (?, ?, ?, ?, ?)",
+        (
+            (at, each.episode.title, each.episode.feature, *without_scaffold(each.body))
+            for at, each in enumerate(stored)
+        ),
+    )
 
 
 def _matches(
@@ -74,7 +79,7 @@ def _matches(
 ) -> dict[int, str]:
     """Snippets by position, in the order of BM25."""
     rows = table.execute(
-        "SELECT rowid, snippet(episodes, 2, '[', ']', ' … ', ?1) FROM episodes "
+        "SELECT rowid, snippet(episodes, -1, '[', ']', ' … ', ?1) FROM episodes "
         "WHERE episodes MATCH ?2 AND (?3 IS NULL OR rowid = ?3) ORDER BY rank LIMIT ?4",
         (_SNIPPET_WORDS, f" {joiner} ".join(f'"{word}"' for word in asked), only, limit),
     )

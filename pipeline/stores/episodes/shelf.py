@@ -1,22 +1,15 @@
 """What recall finds in this store."""
 
 import logging
-import re
 from pathlib import Path
 
 from afterword.config.errors import InputError
 from afterword.pipeline.editing import Files
-from afterword.pipeline.markdown import escaping
 from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.stores.episodes import layout, store
 from afterword.pipeline.stores.places import Places
 
 log = logging.getLogger(__name__)
-
-# What every episode has would make them all look alike to the embedder.
-_SCAFFOLD = re.compile(
-    rf"(?im)^(?:# .*|date:.*|feature:.*|##+ +(?:{'|'.join(layout.SECTIONS)}) *|- *)$"
-)
 
 
 def shelves(places: Places, project: str) -> list[Shelf]:
@@ -34,13 +27,12 @@ def _records(path: Path, content: bytes) -> list[Record]:
         page = layout.parse(path, content)
     except InputError as error:
         raise ValueError(str(error).partition(":")[0]) from None  # The index names the file.
-    text = re.sub(r"\n{3,}", "\n\n", _SCAFFOLD.sub("", page.body)).strip()
     record = Record(
         id=path.name,  # Numbers differ between clones, and `episode get` takes either.
         kind="episode",
         path=path,
         title=page.title,
-        text=escaping.unescape(text) or page.title,
+        text=layout.without_scaffold(page.body)[0] or page.title,
         cues=page.feature or "",
         recorded=page.recorded,
     )
