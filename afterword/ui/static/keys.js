@@ -1,0 +1,78 @@
+// The keyboard. A key only presses the control that names it, so all of it works without this file.
+
+const cards = [...document.querySelectorAll(".held")];
+let leaving = false;
+
+function show(card) {
+  card.focus({ preventScroll: true });
+  card.scrollIntoView({ block: "nearest" });
+}
+
+function move(card, step) {
+  const next = card ? cards[cards.indexOf(card) + step] : cards[0];
+  if (next) show(next);
+  else document.querySelector(step > 0 ? "[rel=next]" : "[rel=prev]")?.click();
+}
+
+function edit(editor) {
+  editor.open = true;
+  const text = editor.querySelector("textarea");
+  text.focus();
+  text.setSelectionRange(text.value.length, text.value.length);
+}
+
+function onEditorKey(event, editor) {
+  if (event.key === "Escape") {
+    editor.open = false;
+    show(editor.closest(".held"));
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    editor.querySelector("button").click();
+  }
+}
+
+function press(key, card) {
+  // A decision needs the focus in its card, so that a stray key decides nothing.
+  const named = `[aria-keyshortcuts="${CSS.escape(key)}"]`;
+  const control = card?.querySelector(named) ?? document.querySelector(`${named}:not(.held *)`);
+  if (control?.matches("input")) control.select();
+  else control?.click();
+  return Boolean(control);
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.isComposing) return;
+  const editor = event.target.closest(".editor[open]");
+  if (editor) return onEditorKey(event, editor);
+  const typing = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
+  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const card = event.target.closest(".held");
+  if (event.key === "j" || event.key === "k") move(card, event.key === "j" ? 1 : -1);
+  else if (!event.repeat && press(event.key, card)) event.preventDefault();
+});
+
+for (const editor of document.querySelectorAll(".editor")) {
+  editor.querySelector("summary").addEventListener("click", (event) => {
+    if (editor.open) return;
+    event.preventDefault();
+    edit(editor);
+  });
+}
+
+// A second press while the first is on its way would decide the same item twice.
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (leaving) return event.preventDefault();
+  leaving = true;
+  event.submitter?.setAttribute("aria-busy", "true");
+});
+window.addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+document.querySelector(".notice .close")?.addEventListener("click", (event) => {
+  event.preventDefault();
+  event.target.parentElement.hidden = true;
+});
+
+const current = document.querySelector(".held[data-current]");
+if (current) show(current);
+if (current?.querySelector(".editor[open]")) edit(current.querySelector(".editor"));
