@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 
 from markupsafe import Markup, escape
 
-_WORD = re.compile(r"\w+(?:[-.:/']\w+)*")
+_WORD = re.compile(r"\w+(?:[-.,:/']\w+)*")
 _MOST_WORDS_COMPARED = 300
 _ALIKE = 0.5
 

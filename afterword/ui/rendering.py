@@ -55,6 +55,7 @@ _TEMPLATES.filters |= {
     "minute": _minute,
     "number": wording.number,
     "reason": wording.reason,
+    "sentence": wording.sentence,
     "short_path": short_path,
     "shorten": shorten,
     "span": span_from_now,

@@ -27,6 +27,10 @@ def reason(code: str) -> str:
     return _REASONS.get(code, f"It is held as “{name}”." if name else "It waits for your decision.")
 
 
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def number(amount: float) -> str:
     return f"{amount:,.2f}".rstrip("0").removesuffix(".")
 

@@ -53,6 +53,8 @@ async function onToggle({ target: details }) {
   if (!details.open || details.querySelector(".provenance")) return;
   details.setAttribute("aria-busy", "true");
   details.lastElementChild.replaceChildren(...(await fetchPart(details.dataset.source)));
+  const texts = [details.parentElement, details].map((each) => each.querySelector(".stored"));
+  if (texts[0].textContent === texts[1]?.textContent) details.querySelector(".whole").remove();
   details.removeAttribute("aria-busy");
 }
 
