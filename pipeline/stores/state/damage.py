@@ -1,0 +1,78 @@
+"""Tell whether a core file is damaged, and how (W17, W22)."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from afterword.pipeline.decoding import detect_encoding
+from afterword.pipeline.journal import WriteError
+from afterword.pipeline.markdown import sections
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.state import context, focus, layout, pages, tasks
+from afterword.pipeline.stores.state.layout import Kind, Layout
+from afterword.pipeline.stores.state.pages import Page
+
+Harm = Literal["total loss", "garbled content", "truncation", "broken syntax"]
+
+_REQUIRED: dict[tuple[Layout, Kind], list[tuple[str, ...]]] = {
+    ("script", "context"): [(focus.TITLE,), context.DECISION_TITLES],
+    ("runbook", "context"): [(focus.TITLE,)],
+    ("runbook", "progress"): [tasks.TITLES["active"]],
+    ("runbook", "patterns"): [("Index",)],
+    ("reference", "context"): [(focus.TITLE, "Current Task")],
+}
+# A last line that stops inside a time stamp or a bold label.
+_CUT_SHORT = re.compile(r"\s*(- )?(\[[^\]]*|(\[[^\]]*\] )*\*\*[^*]*\*?)")
+
+
+@dataclass(frozen=True)
+class Damage:
+    harm: Harm
+    cause: str
+    """Follows the file's name in a sentence."""
+
+
+def as_page(kind: Kind, path: Path, content: bytes) -> Page | None:
+    try:
+        return Page(kind, Document(path, content))
+    except WriteError:
+        return None
+
+
+def missing_headings(page: Page) -> list[str]:
+    needed = _REQUIRED.get((page.layout, page.kind), [])
+    missing = [f"## {titles[0]}" for titles in needed if not page.section(*titles)]
+    if page.head_field("Current Task"):
+        missing = [heading for heading in missing if heading != f"## {focus.TITLE}"]
+    has_title = any(section.level == 1 for section in sections.sections(page.lines))
+    if page.layout == "reference" and not has_title:
+        missing.insert(0, f"# {layout.TITLES[page.layout][page.kind]}")
+    return missing
+
+
+def diagnose(kind: Kind, path: Path, content: bytes | None, earlier: bytes = b"") -> list[Damage]:
+    """The worst first. `earlier` is a sound copy, by which a clean cut can be recognised."""
+    if content is None:
+        return [Damage("total loss", f"not found at {path}")]
+    if (page := as_page(kind, path, content)) is None:
+        return [Damage("garbled content", "is not text")]
+    if not any(line.strip() for line in page.lines):
+        return [Damage("total loss", "is empty")]
+    found = []
+    garbled = [at for at, line in enumerate(page.lines) if pages.GARBLED.search(line)]
+    if garbled or not sections.sections(page.lines):
+        cause = f"is garbled at line {garbled[0] + 1}" if garbled else "has no heading at all"
+        found.append(Damage("garbled content", cause))
+    missing = missing_headings(page)
+    stops_midline = not content.rstrip(b"\0 ").endswith((b"\n", b"\r"))
+    lacks_the_rest = earlier.startswith(content) and bool(earlier[len(content) :].strip())
+    if (lacks_the_rest and (stops_midline or missing)) or (
+        stops_midline and _CUT_SHORT.fullmatch(page.lines[-1])
+    ):
+        found.append(Damage("truncation", f"is cut off at line {len(page.lines)}"))
+    if not detect_encoding(content)[1].startswith("utf-"):
+        found.append(Damage("broken syntax", "is not UTF-8"))
+    if (fence := pages.open_fence(page.lines)) is not None:
+        found.append(Damage("broken syntax", f"has an unclosed code fence at line {fence + 1}"))
+    return found + [Damage("broken syntax", f"missing '{each}' section") for each in missing]

@@ -1,0 +1,153 @@
+"""Open a core file to read or to edit it, and find its sections."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from afterword.config.errors import AfterwordError
+from afterword.pipeline.editing import Files
+from afterword.pipeline.journal import WriteError
+from afterword.pipeline.markdown import fields, sections
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.markdown.sections import Section
+from afterword.pipeline.stores.state import layout
+from afterword.pipeline.stores.state.layout import Kind, Layout
+
+log = logging.getLogger(__name__)
+
+# Control characters, and bytes that the file's encoding could not read.
+GARBLED = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\udc80-\udcff]")
+# What may follow a known title, as in `Open Questions/Issues` or `Active Tasks (3)`.
+_QUALIFIER = re.compile(r"\s*[&/(]| and ")
+
+
+class DamageError(AfterwordError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path}: {cause}. Run `afterword state repair`.")
+
+
+@dataclass(frozen=True)
+class Page:
+    kind: Kind
+    document: Document
+
+    @property
+    def lines(self) -> list[str]:
+        return self.document.lines
+
+    @property
+    def path(self) -> Path:
+        return self.document.path
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout.detect(self.kind, self.path.name, self.lines)
+
+    @property
+    def list_layout(self) -> Layout:
+        """For tasks, questions and notes, which a script file keeps in the runbook's shape."""
+        return "runbook" if self.layout == "script" else self.layout
+
+    def top_sections(self) -> list[Section]:
+        """Those under a `##` heading, with their subsections."""
+        return [section for section in sections.outline(self.lines) if section.level == 2]
+
+    def all_named(self, *titles: str) -> list[Section]:
+        """In the order of `titles`."""
+        tops = self.top_sections()
+        return [section for title in titles for section in tops if is_titled(section, title)]
+
+    def section(self, *titles: str) -> Section | None:
+        return next(iter(self.all_named(*titles)), None)
+
+    def ensure(self, *titles: str) -> Section:
+        """W3: a missing section is added at the end, under the first title."""
+        if found := self.section(*titles):
+            return found
+        self.document.append_block([f"## {titles[0]}"])
+        return Section(titles[0], 2, len(self.lines) - 1, len(self.lines))
+
+    def head_field(self, name: str) -> fields.Field | None:
+        return fields.find(self.lines, 0, layout.head_end(self.lines), name)
+
+    def put_in_head(self, name: str, value: str, shape: str) -> None:
+        end = layout.head_end(self.lines)
+        title = next((s.start for s in sections.sections(self.lines) if s.level == 1), 0)
+        if fields.within(self.lines, title, end):
+            fields.put(self.document, title, end, name, value, shape)
+        else:
+            at = self.document.text_end(0, end)
+            self.document.insert_block(at, [fields.line(shape, name, value)])
+
+    def touch(self, now: datetime) -> None:
+        """W2: refresh `Last Updated`. Further down a patterns file, it is one pattern's own."""
+        stop = layout.head_end(self.lines) if self.kind == "patterns" else len(self.lines)
+        for field in fields.within(self.lines, 0, stop):
+            if field.name.casefold() == "last updated" and not field.opening[0].isspace():
+                time = layout.written_time(self.layout, now)
+                self.document.replace(field.at, field.at + 1, [f"{field.opening.rstrip()} {time}"])
+                return
+
+
+def is_titled(section: Section, title: str) -> bool:
+    written, wanted = layout.plain_title(section), title.casefold()
+    return written == wanted or (
+        written.startswith(wanted) and bool(_QUALIFIER.match(written, len(wanted)))
+    )
+
+
+def open_fence(lines: Sequence[str]) -> int | None:
+    """The line from which a code fence runs to the end of the file."""
+    last = max(sections.outside_fences([*lines, ""], 0, len(lines) + 1), default=-1)
+    return None if last == len(lines) else last + 1
+
+
+def unreadable(lines: Sequence[str]) -> str | None:
+    """Why entries could be missed in these lines, or lost if added to them."""
+    garbled = next((at for at, line in enumerate(lines) if GARBLED.search(line)), None)
+    if garbled is not None:
+        return f"line {garbled + 1} is garbled"
+    if (fence := open_fence(lines)) is not None:
+        return f"the code fence at line {fence + 1} is never closed"
+    return None
+
+
+def at(files: Files, path: Path, kind: Kind, if_missing: Sequence[str] = ()) -> Page:
+    try:
+        return Page(kind, files.open(path, if_missing))
+    except WriteError:
+        raise DamageError(path, "is not text") from None
+
+
+def read(files: Files, root: Path, kind: Kind) -> Page:
+    """A file that does not exist has no lines."""
+    return at(files, layout.paths(root)[kind], kind)
+
+
+def warn_of_damage(files: Files, root: Path, *kinds: Kind) -> None:
+    for kind in kinds:
+        page = read(files, root, kind)
+        if cause := unreadable(page.lines):
+            log.warning("%s", DamageError(page.path, cause))
+
+
+def edit(files: Files, root: Path, kind: Kind, now: datetime) -> Page:
+    """Creates the file if it is missing, and all three in a root that has none of them."""
+    is_new = not any(path.exists() for path in layout.paths(root).values())
+    for each in layout.KINDS if is_new else [kind]:
+        create(files, root, each, now)
+    page = read(files, root, kind)
+    if cause := unreadable(page.lines):
+        raise DamageError(page.path, cause)
+    return page
+
+
+def create(files: Files, root: Path, kind: Kind, now: datetime) -> None:
+    """Only if the file has nothing in it."""
+    path = layout.paths(root)[kind]
+    is_reference = path.name == layout.REFERENCE_NAMES[kind]
+    at(files, path, kind, layout.skeleton(kind, "reference" if is_reference else "script", now))
