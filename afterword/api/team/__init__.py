@@ -1,0 +1,51 @@
+"""A coordinating agent's records. Each function that writes is one batch for `afterword.undo`."""
+
+from afterword.api.team.coordination import (
+    add_note,
+    events,
+    join,
+    keep_document,
+    leave,
+    log_event,
+    members,
+    read,
+    refresh,
+    set_values,
+    update,
+    validate,
+)
+from afterword.api.team.monitoring import (
+    advance_alert,
+    alerts,
+    daily_performance,
+    failures,
+    log_failure,
+    monthly_performance,
+    raise_alert,
+    record_performance,
+    recover_failure,
+)
+
+__all__ = [
+    "add_note",
+    "advance_alert",
+    "alerts",
+    "daily_performance",
+    "events",
+    "failures",
+    "join",
+    "keep_document",
+    "leave",
+    "log_event",
+    "log_failure",
+    "members",
+    "monthly_performance",
+    "raise_alert",
+    "read",
+    "record_performance",
+    "recover_failure",
+    "refresh",
+    "set_values",
+    "update",
+    "validate",
+]

@@ -1,5 +1,0 @@
-"""The `team` commands."""
-
-from afterword.cli.groups import group
-
-app = group()

@@ -1,0 +1,1 @@
+"""A coordinating agent's records: state, roster, events, alerts, performance and failures."""

@@ -1,0 +1,123 @@
+"""What the team records keep of messages: the log, unsent ones and overdue replies (W43)."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from afterword.config.errors import AfterwordError
+from afterword.pipeline.decoding import parse_time, timestamp
+from afterword.pipeline.digests import digest
+from afterword.pipeline.maestro import Message, Outgoing, outgoing
+from afterword.pipeline.secrets import has_secret
+from afterword.pipeline.stores.team import coordinator, events, failures, values
+from afterword.pipeline.stores.team.events import Event
+from afterword.pipeline.stores.team.failures import Failure
+from afterword.pipeline.stores.team.pages import Team
+
+REPLY_MINUTES = {"urgent": 5, "high": 15, "normal": 30}
+_NEED_NO_REPLY = ("announcement", "status-update")
+_SENDING = "send a message"
+
+
+@dataclass(frozen=True)
+class Overdue:
+    id: str
+    to: str
+    subject: str
+    sent: datetime
+    due: datetime
+
+
+def log_sent(team: Team, message: Outgoing, message_id: str) -> None:
+    details = {"message id": _logged(message_id), "priority": message.priority}
+    if message.to is None:
+        coordinator.set_coordination(team, {"Last Team Broadcast": team.stamp})
+    elif message.content["type"] not in _NEED_NO_REPLY:
+        wait = timedelta(minutes=REPLY_MINUTES[message.priority])
+        details["reply by"] = timestamp(team.now + wait)
+    events.append(team, [_event(team, message, "Sent", details)])
+
+
+def log_unsent(team: Team, message: Outgoing, cause: str) -> Failure:
+    """The failure's context holds the whole message, and its pending action points there."""
+    summary = f"`{values.quoted(message.subject)}` to {message.to or 'everyone'} failed. {cause}"
+    kept = json.dumps(message.body(), ensure_ascii=False, indent=2)
+    failure = Failure(summary, "communication", "medium", "AI Maestro", _SENDING, context=kept)
+    failure = failures.log(team, failure)
+    events.append(team, [_event(team, message, f"Failed, kept as {failure.tracked_as}", {})])
+    return failure
+
+
+def unsent(team: Team, wanted: str) -> tuple[Failure, Outgoing]:
+    """By the id of its failure or its pending action. It is screened again, as a file held it."""
+    for failure in failures.read(team):
+        is_named = values.key(wanted) in map(values.key, [failure.id, failure.tracked_as])
+        if is_named and failure.operation == _SENDING and not failure.recovered:
+            try:
+                body = json.loads(failure.context)
+                return failure, outgoing(
+                    body.get("to"), body["subject"], body["priority"], body["content"]
+                )
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+                raise AfterwordError(
+                    f"{team.root / 'errors'}: the context of {failure.id} is no longer a "
+                    "message. Send it afresh."
+                ) from None
+    raise AfterwordError(
+        f"No unsent message has the id {values.quoted(wanted)}. See `afterword team failure list`."
+    )
+
+
+def log_received(team: Team, messages: Sequence[Message], may_be_ours: bool) -> list[Message]:
+    """Returns those not seen before. Bodies stay out of the log, which recall searches."""
+    known = {(each.type, each.details.get("message id")) for each in events.newest_first(team)}
+    kinds = ["message_received", *(["message_sent", "broadcast"] if may_be_ours else [])]
+    new = [m for m in messages if all((kind, _logged(m.id)) not in known for kind in kinds)]
+    events.append(team, [_receipt(team, message) for message in new])
+    return new
+
+
+def overdue(team: Team) -> list[Overdue]:
+    """A reply names the message, or is anything else that its addressee wrote afterwards."""
+    answered: dict[str, set[str]] = defaultdict(set)
+    last_word: dict[str, datetime] = {}
+    found = []
+    for event in events.newest_first(team):
+        agent, details = values.key(event.involved), event.details
+        if event.type == "message_received" and details.get("in reply to"):
+            answered[agent].add(details["in reply to"])
+        elif event.type == "message_received":
+            written = parse_time(details.get("written")) or event.time
+            last_word[agent] = max(written, last_word.get(agent, written))
+        elif (due := parse_time(details.get("reply by"))) and due < team.now:
+            message_id = details.get("message id", "")
+            has_written = agent in last_word and last_word[agent] >= event.time
+            if not has_written and message_id not in answered[agent]:
+                found.append(Overdue(message_id, event.involved, event.action, event.time, due))
+    return found[::-1]
+
+
+def _event(team: Team, message: Outgoing, outcome: str, details: dict[str, str]) -> Event:
+    kind = "broadcast" if message.to is None else "message_sent"
+    subject = values.quoted(message.subject, 200)
+    return Event(team.now, kind, message.to or "everyone", subject, outcome, details=details)
+
+
+def _receipt(team: Team, message: Message) -> Event:
+    details = {"message id": _logged(message.id)}
+    if message.sent:
+        details["written"] = timestamp(message.sent)
+    if answers := message.content.get("in_reply_to"):
+        details["in reply to"] = _logged(str(answers))
+    action = f'Received "{values.quoted(message.subject, 200)}"'
+    sender = values.quoted(message.sender)
+    return Event(team.now, "message_received", sender, action, details=details)
+
+
+def _logged(message_id: str) -> str:
+    """An id that is odd, or could be a credential, is logged by its digest."""
+    is_plain = re.fullmatch(r"(?a)(?!(?i:none)\W*$)\w[\w.:@-]{0,79}", message_id)
+    return message_id if is_plain and not has_secret(message_id) else f"sha-{digest(message_id)}"

@@ -1,0 +1,78 @@
+"""Check what callers give, and make ids and file names."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from afterword.config.errors import InputError
+from afterword.pipeline.decoding import parse_time, timestamp, well_formed
+from afterword.pipeline.digests import digest
+from afterword.pipeline.editing import screened
+from afterword.pipeline.markdown.fields import is_nothing
+from afterword.pipeline.secrets import redact
+from afterword.pipeline.words import one_line, shorten
+
+LONGEST_LINE = 4_000
+LONGEST_NAME = 120
+
+
+def line(text: str, what: str) -> str:
+    """Screened as it will be written: on one line."""
+    return screened(one_line(text), what, LONGEST_LINE)
+
+
+def required(text: str, what: str) -> str:
+    if not (text := line(text, what)):
+        raise InputError(f"{what} is empty. Give one.")
+    return text
+
+
+def is_name(text: str) -> bool:
+    return len(text) <= LONGEST_NAME and bool(re.search(r"\w", text)) and not is_nothing(key(text))
+
+
+def name(text: str, what: str) -> str:
+    if not is_name(text := required(text, what)):
+        raise InputError(
+            f"`{shorten(text, 40)}` cannot be {what}. Give a name of up to {LONGEST_NAME} "
+            "characters, with a letter or digit, that is not a placeholder such as None."
+        )
+    return text
+
+
+def quoted(text: str, longest: int = LONGEST_NAME) -> str:
+    """Text from outside, which is recorded without its secrets and never refused."""
+    return shorten(redact(one_line(redact(well_formed(text)))), longest)
+
+
+def choice(text: str, allowed: Collection[str], what: str) -> str:
+    if (chosen := text.strip().casefold()) not in allowed:
+        raise InputError(f"`{quoted(text)}` is not {what}. Use one of: {', '.join(allowed)}.")
+    return chosen
+
+
+def time(text: str, what: str) -> str:
+    if not (moment := parse_time(text)):
+        raise InputError(f"{what}: `{quoted(text)}` is not a time. Write 2026-05-04T09:15:00Z.")
+    return timestamp(moment)
+
+
+def key(text: str) -> str:
+    """What a name is matched by, whatever its letter case and emphasis."""
+    return text.strip(" *`#").casefold()
+
+
+def id_key(text: str, prefix: str) -> str:
+    """`ALERT-007`, `alert-7` and `7` are one id."""
+    return key(text).removeprefix(f"{prefix.casefold()}-").lstrip("0")
+
+
+def next_id(prefix: str, used: Iterable[str]) -> str:
+    keys = (id_key(each, prefix) for each in used)
+    highest = max((int(each) for each in keys if re.fullmatch(r"\d{1,30}", each)), default=0)
+    return f"{prefix}-{highest + 1:03}"
+
+
+def file_part(text: str) -> str:
+    """Safe in a file's name everywhere, and different for different names."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", key(text)).strip("-")[:60]
+    return plain if plain == key(text) else f"{plain}-{digest(key(text), length=6)}".lstrip("-")
