@@ -2,21 +2,28 @@
 
 import ipaddress
 import os
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from afterword.config.errors import ConfigError
 from afterword.config.settings import Settings
+from afterword.graders.agents import agent_for
 from afterword.pipeline.progress import Progress
+
+if TYPE_CHECKING:
+    from afterword.graders.agents.contract import Agent
 
 LOCAL = "local"
 NONE = "none"
 DEFAULT_WINDOW = 4096
 _LARGEST_WINDOW = 16_000
 """Longer chunks save little, and models attend less well to their middles."""
+_AGENT_OVERHEAD = 4000
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Backend:
     output_price: float = 0
     needs_tool_call: bool = False
     """Whether the reply's schema has to be sent as a tool."""
+    overhead: int = 0
+    """Tokens set aside for what an agent's command line adds to each request."""
 
     def cost(self, input_tokens: int, output_tokens: int) -> float:
         return input_tokens * self.input_price + output_tokens * self.output_price
@@ -46,9 +55,49 @@ def import_litellm() -> ModuleType:
     return litellm
 
 
-def is_loopback(address: str | None) -> bool:
+def add_provider(name: str, complete: Callable[[dict[str, Any]], Any]) -> None:
+    """Have litellm pass each call for `name/…` to this function."""
+    litellm: Any = import_litellm()
+
+    class Provider(litellm.CustomLLM):  # type: ignore[misc]
+        def completion(self, *_: Any, **call: Any) -> Any:
+            return complete(call)
+
+    others = [entry for entry in litellm.custom_provider_map if entry["provider"] != name]
+    litellm.custom_provider_map = [*others, {"provider": name, "custom_handler": Provider()}]
+
+
+def what_leaves(settings: Settings) -> str:
+    """One sentence on what the model is sent and who pays. It loads nothing heavy."""
+    model, address = settings.model, settings.api_base
+    sent = "Transcript and report text, with secrets masked, goes to"
+    if model.lower() == NONE:
+        return "No language model is used, so nothing leaves this machine and nothing is billed."
+    if model.lower() == LOCAL:
+        return "The model runs on this machine, so nothing leaves it and nothing is billed."
+    if agent := agent_for(model):
+        return (
+            f"{sent} {agent.vendor} through {agent.title}, and draws on the quota of your "
+            f"{agent.subscription}."
+        )
+    if is_loopback(address) or (model.startswith("ollama") and not address):
+        return f"{sent} a server on this machine, and no further unless that server passes it on."
+    return (
+        f"{sent} {_host(address) or f'the provider of `{model}`'}, which bills your API key "
+        f"up to ${settings.limits.daily_cost:.2f} a day."
+    )
+
+
+def _host(address: str | None) -> str:
     try:
-        host = urlsplit(address or "").hostname or ""
+        return urlsplit(address or "").hostname or ""
+    except ValueError:
+        return ""
+
+
+def is_loopback(address: str | None) -> bool:
+    host = _host(address)
+    try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
@@ -56,6 +105,8 @@ def is_loopback(address: str | None) -> bool:
 
 def open_backend(settings: Settings, may_download: bool, progress: Progress) -> Backend:
     """Raises `ConfigError` or `ModelUnavailableError`."""
+    if agent := agent_for(settings.model):
+        return _subscription(agent, settings)
     if settings.model.lower() != LOCAL:
         return _remote(settings)
     from afterword.graders.embedded.provider import register
@@ -66,6 +117,22 @@ def open_backend(settings: Settings, may_download: bool, progress: Progress) -> 
     return Backend(LOCAL, window, {"model": name})
 
 
+def _subscription(agent: "Agent", settings: Settings) -> Backend:
+    from afterword.graders.agents.asking import locate
+    from afterword.graders.agents.provider import register
+
+    model = settings.model.partition("/")[2] or agent.cheapest_model()
+    if not re.fullmatch(r"\w[\w.:/@\[\]-]*", model):  # It becomes an argument.
+        raise ConfigError(
+            f"`{model}` is not a model's name. Write it as in "
+            f"`{agent.name}/{agent.cheapest_model()}`."
+        )
+    locate(agent)
+    window = settings.context_tokens or _LARGEST_WINDOW
+    arguments = {"model": register(agent, model)}
+    return Backend(f"{agent.name}/{model}", window, arguments, overhead=_AGENT_OVERHEAD)
+
+
 def _remote(settings: Settings) -> Backend:
     litellm, name, address = import_litellm(), settings.model, settings.api_base
     if address and not address.startswith(("http://", "https://")):
@@ -74,8 +141,9 @@ def _remote(settings: Settings) -> Backend:
         provider = litellm.get_llm_provider(name)[1]
     except litellm.BadRequestError:
         raise ConfigError(
-            f"`{name}` is not a model that afterword knows. Use `local`, `none`, or a litellm "
-            "name with its provider, such as `openai/…`, `anthropic/…` or `ollama_chat/…`."
+            f"`{name}` is not a model that afterword knows. Use `local`, `none`, `claude-cli`, "
+            "`codex-cli`, `gemini-cli`, or a litellm name with its provider, such as `openai/…`, "
+            "`anthropic/…` or `ollama_chat/…`."
         ) from None
     facts = litellm.model_cost.get(name) or litellm.model_cost.get(name.partition("/")[2]) or {}
     is_ollama = provider.startswith("ollama")

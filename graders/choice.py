@@ -71,9 +71,11 @@ class ModelGrader:
 
     @cached_property
     def _client(self) -> "Client":
+        from afterword.graders.agents import waiting
         from afterword.graders.client import Client
 
         self._ledger.check()
+        waiting.check(self._settings.model, self._ledger)
         return Client(
             open_backend(self._settings, self._may_download, self._progress), self._ledger
         )

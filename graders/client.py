@@ -11,7 +11,9 @@ import tenacity
 from pydantic import BaseModel
 
 from afterword.config.errors import AfterwordError, DeferredError, ModelError, ModelUnavailableError
-from afterword.graders.backends import Backend, import_litellm
+from afterword.graders.agents import agent_for, waiting
+from afterword.graders.agents.asking import QuotaError, TimedOutError
+from afterword.graders.backends import LOCAL, Backend, import_litellm
 from afterword.graders.ledger import Ledger
 from afterword.pipeline.decoding import parse_time
 from afterword.pipeline.digests import digest
@@ -53,6 +55,7 @@ def count_message_tokens(messages: list[Message]) -> int:
 class Client:
     def __init__(self, backend: Backend, ledger: Ledger) -> None:
         self.backend, self._ledger = backend, ledger
+        self._agent = agent_for(backend.name)
 
     def ask(
         self, purpose: str, messages: list[Message], reply: type[_Reply], max_tokens: int
@@ -114,15 +117,25 @@ class Client:
                 "Check the model, or raise `context_tokens`."
             )
         sent += count_tokens(json.dumps(request.get("tools") or request.get("response_format")))
+        sent += backend.overhead
+        waiting.check(backend.name, self._ledger)
         call = self._ledger.reserve(backend.name, purpose, sent, most, backend.cost(sent, most))
         try:
             response = import_litellm().completion(**request, num_retries=0, drop_params=True)
         except Exception as error:
-            if getattr(error, "status_code", 408) == 408:  # It may have been billed all the same.
-                self._ledger.abandon(call, "timed out")
+            # litellm wraps whatever a provider of ours raises.
+            own = next((e for e in _causes(error) if isinstance(e, AfterwordError)), None)
+            if isinstance(own, TimedOutError) or getattr(error, "status_code", 408) == 408:
+                self._ledger.abandon(call, "timed out")  # It may have been billed all the same.
             else:
                 self._ledger.settle(call, "failed", 0, 0, 0)
+            if self._agent and isinstance(own, QuotaError):
+                own = waiting.note_notice(self._agent, self._ledger, own.resets_at)
+            if own:
+                raise own from None
             raise
+        if self._agent:
+            waiting.note_answer(self._agent, self._ledger, response.quotas)
         usage = getattr(response, "usage", None)
         if usage and usage.total_tokens:
             sent, most = usage.prompt_tokens, usage.completion_tokens
@@ -131,7 +144,7 @@ class Client:
 
     def _is_passing(self, error: BaseException) -> bool:
         status = getattr(error, "status_code", 0)
-        if self.backend.name == "local" or (_retry_after(error) or 0) > _LONGEST_WAIT:
+        if self.backend.name == LOCAL or self._agent or (_retry_after(error) or 0) > _LONGEST_WAIT:
             return False
         return status == 429 or (status >= 500 and not _is_unreachable(error))
 

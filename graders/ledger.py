@@ -29,6 +29,8 @@ class Call(Value):
 
 
 class Ledger:
+    """`background` marks work that nobody is waiting for, which gives way to the person."""
+
     def __init__(
         self,
         db: Database,
@@ -36,19 +38,21 @@ class Ledger:
         deadline: float | None = None,
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], None] = time.sleep,
+        background: bool = False,
     ) -> None:
-        self._db, self._limits, self._deadline = db, limits, deadline
+        self.db, self.limits, self._deadline = db, limits, deadline
         self._clock, self.sleep = clock, sleep
+        self.background = background
         self._own: list[int] = []
 
     def today(self) -> list[Call]:
-        rows = self._db.rows("SELECT * FROM calls WHERE at >= ? ORDER BY id", self._midnight())
+        rows = self.db.rows("SELECT * FROM calls WHERE at >= ? ORDER BY id", self._midnight())
         return [Call.model_validate(dict(row)) for row in rows]
 
     def usage(self) -> Usage:
         """Of this process."""
         query = "SELECT input_tokens, output_tokens FROM calls WHERE id = ?"
-        rows = [self._db.rows(query, call)[0] for call in self._own]
+        rows = [self.db.rows(query, call)[0] for call in self._own]
         return Usage(
             calls=len(rows),
             input_tokens=sum(r[0] for r in rows),
@@ -57,14 +61,12 @@ class Ledger:
 
     def cost(self) -> float:
         """Of this process."""
-        return sum(
-            self._db.value("SELECT cost FROM calls WHERE id = ?", call) for call in self._own
-        )
+        return sum(self.db.value("SELECT cost FROM calls WHERE id = ?", call) for call in self._own)
 
     def check(self, tokens: int = 0, cost: float = 0) -> None:
         """Raise `DeferredError` if a call of this size may not be made now."""
-        limits, now = self._limits, self._clock()
-        ((calls, spent_tokens, spent),) = self._db.rows(
+        limits, now = self.limits, self._clock()
+        ((calls, spent_tokens, spent),) = self.db.rows(
             (
                 "SELECT count(*), total(input_tokens + output_tokens), total(cost) FROM "
                 "calls WHERE at >= ?"
@@ -84,7 +86,7 @@ class Ledger:
                 raise DeferredError(f"the daily cap of {cap} is reached (`limits.{setting}`)")
         if self._deadline is not None and now >= self._deadline:
             raise DeferredError("the run's time is up (`limits.run_minutes`)")
-        if (wait := float(self._db.mark(MODEL_NOT_BEFORE) or 0) - now) > 0:
+        if (wait := float(self.db.mark(MODEL_NOT_BEFORE) or 0) - now) > 0:
             raise DeferredError(f"the model's service asked for a pause of {wait:.0f} more seconds")
 
     def reserve(
@@ -92,13 +94,13 @@ class Ledger:
     ) -> int:
         """Enter a call at the most that it could cost, waiting for the minute's cap if need be."""
         while True:
-            with self._db.transaction():
+            with self.db.transaction():
                 self.check(input_tokens + output_tokens, cost)
                 query = "SELECT at FROM calls ORDER BY id DESC LIMIT 1 OFFSET ?"
-                oldest = self._db.value(query, self._limits.calls_per_minute - 1) or 0
+                oldest = self.db.value(query, self.limits.calls_per_minute - 1) or 0
                 if not 0 < (wait := oldest + 60 - self._clock()) <= 60:
                     values = self._clock(), model, purpose, input_tokens, output_tokens, cost
-                    entry = self._db.run(
+                    entry = self.db.run(
                         "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, 'started')", *values
                     )
                     self._own.append(entry.lastrowid or 0)
@@ -112,14 +114,14 @@ class Ledger:
             "UPDATE calls SET outcome = ?, input_tokens = ?, output_tokens = ?, cost = ? "
             "WHERE id = ?"
         )
-        self._db.run(query, outcome, input_tokens, output_tokens, cost, call)
+        self.db.run(query, outcome, input_tokens, output_tokens, cost, call)
 
     def abandon(self, call: int, outcome: str) -> None:
-        self._db.run("UPDATE calls SET outcome = ? WHERE id = ?", outcome, call)
+        self.db.run("UPDATE calls SET outcome = ? WHERE id = ?", outcome, call)
 
     def pause_for(self, seconds: float) -> None:
         """Honour a `Retry-After` across runs."""
-        self._db.set_mark(MODEL_NOT_BEFORE, str(self._clock() + seconds))
+        self.db.set_mark(MODEL_NOT_BEFORE, str(self._clock() + seconds))
 
     def _midnight(self) -> float:
         now = datetime.fromtimestamp(self._clock()).astimezone()

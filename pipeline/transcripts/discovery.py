@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.config.grading import GRADER_FOLDER
 from afterword.pipeline.files import stamp
 from afterword.pipeline.git import tracked_files
 from afterword.pipeline.transcripts import opencode
@@ -22,22 +23,37 @@ def claude_folder() -> Path:
     return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
 
 
+def codex_folder() -> Path:
+    return _folder("CODEX_HOME", "~/.codex")
+
+
 def _folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or default).expanduser().resolve()
 
 
+def claude_transcripts() -> list[Transcript]:
+    return list(_walk(claude_folder() / "projects", _LOG_SUFFIXES))
+
+
+def codex_transcripts() -> list[Transcript]:
+    folders = (codex_folder() / name for name in ("sessions", "archived_sessions"))
+    return [transcript for folder in folders for transcript in _walk(folder, _LOG_SUFFIXES)]
+
+
+def gemini_transcripts() -> list[Transcript]:
+    """It saves the grader's sessions too, which are too many to open (K10)."""
+    projects = (_folder("GEMINI_CLI_HOME", "~") / ".gemini" / "tmp").glob("*")
+    theirs = (project for project in projects if project.name != GRADER_FOLDER)
+    chats = (path for project in theirs for path in project.glob("chats/session-*.json*"))
+    return [transcript for path in chats for transcript in _file(str(path))]
+
+
 def in_agent_folders() -> dict[str, list[Transcript]]:
-    codex = _folder("CODEX_HOME", "~/.codex")
-    chats = (_folder("GEMINI_CLI_HOME", "~") / ".gemini" / "tmp").glob("*/chats/session-*.json*")
     database = _folder("XDG_DATA_HOME", "~/.local/share") / "opencode" / "opencode.db"
     return {
-        "Claude Code": list(_walk(claude_folder() / "projects", _LOG_SUFFIXES)),
-        "Codex": [
-            t
-            for name in ("sessions", "archived_sessions")
-            for t in _walk(codex / name, _LOG_SUFFIXES)
-        ],
-        "Gemini CLI": [t for path in chats for t in _file(str(path))],
+        "Claude Code": claude_transcripts(),
+        "Codex": codex_transcripts(),
+        "Gemini CLI": gemini_transcripts(),
         "opencode": _database(database) if database.is_file() else [],
     }
 

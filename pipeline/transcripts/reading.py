@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from zstandard import ZstdError
 
+from afterword.config.grading import GRADER_FOLDER, GRADER_OPENING
 from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.transcripts import (
@@ -80,7 +82,7 @@ def read(transcript: Transcript, cursor: Cursor) -> Iterator[Event]:
             events = opencode.read_session(path, transcript.database_session, cursor)
         else:
             events = _detect(path)(path, cursor)
-        yield from _counted_once(_cleaned(events, cursor))
+        yield from _counted_once(_cleaned(_of_a_person(events, cursor), cursor))
         cursor.seal = streams.seal(path, cursor.offset) if cursor.offset else ""
     except OSError as error:
         raise TranscriptError(f"{error.strerror}. Check the path and its permissions.") from error
@@ -147,6 +149,18 @@ def _detect_document(path: Path, opening: str) -> Reader | None:
     except TranscriptError:
         pass
     return None
+
+
+def _of_a_person(events: Iterable[Event], cursor: Cursor) -> Iterator[Event]:
+    """Nothing of a session that ran in the grader's folder, or opens with its prompt."""
+    has_spoken = bool(cursor.offset and cursor.session_id)
+    for event in events:
+        if isinstance(event, Turn) and not has_spoken:
+            has_spoken = True
+            cursor.by_grader |= event.text.lstrip().startswith(GRADER_OPENING)
+        cursor.by_grader |= os.path.basename(cursor.folder) == GRADER_FOLDER
+        if not cursor.by_grader:
+            yield event
 
 
 def _cleaned(events: Iterable[Event], cursor: Cursor) -> Iterator[Event]:

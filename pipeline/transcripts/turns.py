@@ -50,6 +50,8 @@ class Cursor:
     folder: str = ""
     remote: str = ""
     subagent: bool = False
+    by_grader: bool = False
+    """Whether the session is afterword's own question to an agent, and never to be graded (K10)."""
     understood: int = 0
     """Messages of a known shape, spoken or not. None at all means that the format has changed."""
     unfamiliar: int = 0
