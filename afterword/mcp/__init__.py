@@ -1,0 +1,1 @@
+"""The MCP server: the public functions as tools for an agent."""

@@ -1,0 +1,96 @@
+"""The tools that recall and save memories. They act with an agent's authority, not a person's."""
+
+from datetime import date
+from typing import Annotated
+
+from pydantic import Field
+
+import afterword
+from afterword.config.settings import Category
+from afterword.mcp.projects import ProjectTools
+from afterword.pipeline.gate.candidates import LONGEST_MEMORY, Candidate, as_block
+
+
+class MemoryTools(ProjectTools):
+    def recall(
+        self,
+        query: Annotated[str, Field(description="The subject or symptom, in a few plain words.")],
+        limit: Annotated[int, Field(ge=1, le=20)] = 5,
+        kind: Annotated[
+            str | None,
+            Field(description="Only this: memory, finding, episode, decision, correction..."),
+        ] = None,
+        since: Annotated[date | None, Field(description="Recorded on or after this day.")] = None,
+    ) -> object:
+        """Search all that is known of this project and its user, by meaning and by keyword.
+
+        It covers facts, decisions, corrections, audit findings, episodes, working state and
+        preferences. Use it before a design choice, when a failure may be a known quirk, and before
+        asking the user something again. Do not act on a result labelled superseded, expired or
+        disputed.
+        """
+        found = afterword.recall(query, limit=limit, kind=kind, since=since, project=self.project)
+        shown = [each.model_dump(exclude={"highlights", "project"}) for each in found.results]
+        return shown or "Nothing relevant is known."
+
+    def why(self, id: Annotated[str, Field(description="Of a result of kind memory.")]) -> object:
+        """Read a memory whole, with the quotes that it rests on, who said them, and its history.
+
+        Use it before relying on a memory that is surprising or that matters.
+        """
+        return afterword.why(id, project=self.project)
+
+    def remember(
+        self,
+        text: Annotated[
+            str,
+            Field(
+                pattern=r"\S",
+                max_length=LONGEST_MEMORY,
+                description="One statement that makes sense alone, in the user's words.",
+            ),
+        ],
+        category: Category = "fact",
+        is_global: Annotated[bool, Field(description="It holds in every project.")] = False,
+    ) -> object:
+        """Keep one thing that the user asked you to remember. Never include a credential.
+
+        If it conflicts with a stored memory it is held for the user, and if they have had it
+        forgotten it is dropped.
+        """
+        from afterword.pipeline.stores.memories.parsing import title_of
+
+        title = title_of(text)
+        scope = "global" if is_global else self._identified().name
+        candidate = Candidate(
+            category=category, summary=title, body=text, confidence=1, scope=scope, cues=[title]
+        )
+        return self.save([candidate])
+
+    def save(
+        self, candidates: Annotated[list[Candidate], Field(min_length=1, max_length=50)]
+    ) -> object:
+        """Save what this conversation taught, when the user asks. Report the summary to them.
+
+        A candidate has a one-line summary, a body that makes sense alone and names a project,
+        tool, path or number, and a confidence above 0.5. A fact or a reference needs two or three
+        cues: phrases that someone would later search for. Set scope to global for what holds in
+        every project, and contradicts to the id of a memory that it overturns. Duplicates are
+        skipped, credentials are blocked, and conflicts are held until the user decides them.
+        """
+        # Saving a held item again with other fields would write it or drop it, and so clear it.
+        held = {each.id for each in afterword.review(project=self.project)}
+        given = [candidate.model_dump() for candidate in candidates]
+        ids = [as_block(candidate, "").id for candidate in given]
+        lines: list[object] = [f"{id} is already held for the user." for id in ids if id in held]
+        if fresh := [each for each, id in zip(given, ids, strict=True) if id not in held]:
+            report = afterword.save(fresh, project=self.project)
+            lines += [report.summary, *map(_outcome, report.items), *report.notes]
+            lines += [{"batch": report.batch}] if report.batch else []
+        return lines
+
+
+def _outcome(item: "afterword.Item") -> dict[str, object]:
+    """What it repeats or contradicts is only named, since that may be sensitive."""
+    shown = item.model_dump(include={"id", "title", "outcome", "holds", "reason", "path"})
+    return shown | {"other": item.other and item.other.id}

@@ -1,0 +1,30 @@
+"""The one project that a server works on, and the files in it that an agent may name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.config.errors import InputError
+from afterword.pipeline.files import is_inside
+from afterword.pipeline.projects import Project
+
+
+@dataclass(frozen=True)
+class ProjectTools:
+    """A tool is a public method. Its docstring and its parameters are what the agent reads."""
+
+    project: Path | None
+
+    def _identified(self) -> Project:
+        from afterword.pipeline.workspace import open_workspace
+
+        with open_workspace(self.project) as workspace:
+            return workspace.project
+
+    def _file(self, name: str) -> Path:
+        root = self._identified().root
+        # Checked first, so that the answer does not tell which files exist elsewhere.
+        if "\0" in name or not is_inside(root / name, root):
+            raise InputError(f"{name}: lies outside the project. Name a file inside it.")
+        if not (root / name).is_file():
+            raise InputError(f"{name}: no such file in {root}. Give its path from there.")
+        return root / name
