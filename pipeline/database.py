@@ -75,17 +75,17 @@ _MIGRATIONS = (
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._connection = sqlite3.connect(path, timeout=60, isolation_level=None)
+        try:
+            self._connection = sqlite3.connect(path, timeout=60, isolation_level=None)
+        except sqlite3.DatabaseError as error:
+            raise _unopened(path, error) from error
         self._connection.row_factory = sqlite3.Row
         try:
             self._connection.execute("PRAGMA secure_delete = ON")
             self._migrate()
         except sqlite3.DatabaseError as error:
             self.close()
-            raise AfterwordError(
-                f"{path}: cannot be opened ({error}). If it is damaged, move it aside: "
-                "memories are kept, and the queue, held items and undo history start afresh."
-            ) from error
+            raise _unopened(path, error) from error
 
     def _migrate(self) -> None:
         version = self.value("PRAGMA user_version")
@@ -142,3 +142,13 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _unopened(path: Path, error: sqlite3.DatabaseError) -> AfterwordError:
+    fix = (
+        "Check the free space and the permissions, and try again."
+        if isinstance(error, sqlite3.OperationalError)  # A full disk damages nothing.
+        else "If it is damaged, move it aside: memories are kept, and the queue, held items "
+        "and undo history start afresh."
+    )
+    return AfterwordError(f"{path}: cannot be opened ({error}). {fix}")

@@ -2,37 +2,75 @@
 
 import os
 import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 
 def read_if_present(path: Path) -> bytes | None:
     try:
+        if not stat.S_ISREG(path.stat().st_mode):  # A pipe or a device may never end.
+            raise OSError(0, "it is not a plain file", str(path))
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
 def replace_file(path: Path, content: bytes | None) -> None:
-    """Atomically give `path` this content, or remove it for None, and read the result back."""
+    """Atomically give `path` this content, or remove it for None."""
+    with drafted(path, content) as publish:
+        publish()
+
+
+@contextmanager
+def drafted(path: Path, content: bytes | None) -> Iterator[Callable[[], None]]:
+    """Write `content` beside `path` and read it back. What is yielded puts it in place.
+
+    That last step needs no free space, so several files can be drafted and then changed together.
+    """
     if content is None:
-        path.unlink(missing_ok=True)
+        yield partial(path.unlink, missing_ok=True)
         return
-    path = path.resolve()  # A link stays a link.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
+    if path.is_symlink() and not path.exists():
+        raise OSError(0, "it is a link to nothing", str(path))
+    target, draft = _real(path), _draft_of(path)  # A link stays a link.
+    target.parent.mkdir(parents=True, exist_ok=True)
     draft.unlink(missing_ok=True)
     try:
         with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
-        draft.replace(path)
+        if draft.read_bytes() != content:
+            raise OSError(0, "it does not read back as it was written", str(path))
+        yield partial(os.replace, draft, target)
     finally:
         draft.unlink(missing_ok=True)
-    if path.read_bytes() != content:
-        raise OSError(0, "it does not read back as it was written", str(path))
+    _sync_folder(target.parent)
+
+
+def discard_draft(path: Path) -> None:
+    """Remove what a process that died while drafting `path` left beside it."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        _draft_of(path).unlink()
+
+
+def _draft_of(path: Path) -> Path:
+    target = _real(path)
+    return target.with_name(f".{target.name}.draft")
+
+
+def _sync_folder(folder: Path) -> None:
+    """So that a rename outlasts a power cut. Windows and some file systems cannot do it."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def stamp(status: os.stat_result) -> str:
@@ -42,4 +80,21 @@ def stamp(status: os.stat_result) -> str:
 
 def is_inside(path: Path, folder: Path) -> bool:
     """Whether `path` lies in `folder` once links are followed."""
-    return path.resolve().is_relative_to(folder.resolve())
+    return _real(path).is_relative_to(_real(folder))
+
+
+def stays_inside(path: Path, folder: Path) -> bool:
+    """Whether `path` may be used for a file of `folder`, where a clone may have put a link.
+
+    A link must lead to a file of its own kind there, so that `notes.md` cannot stand for `.env`.
+    """
+    real, root = _real(path), _real(folder)
+    return (
+        real.is_relative_to(root)
+        and real.suffix.lower() == path.suffix.lower()
+        and ".git" not in map(str.lower, real.relative_to(root).parts)
+    )
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of links.

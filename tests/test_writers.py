@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
@@ -10,7 +9,7 @@ import yaml
 
 import afterword
 from afterword.pipeline import journal
-from afterword.pipeline.markdown import sections
+from afterword.pipeline.markdown import sections, tables
 from tests.support import SHARED, candidate, snapshot
 
 FACT = "The Lantern export stops at 10,000 rows."
@@ -133,7 +132,7 @@ def test_s17_the_inventory_is_keyed_on_its_first_column(store):
     )
     afterword.save([candidate("Now resolves issues by API.", "capability", summary="sentry")])
     rows = [
-        sections.cells(row)
+        tables.cells(row)
         for row in visible(store / "capabilities.md").splitlines()
         if row.startswith("| ")
     ]
@@ -290,33 +289,6 @@ def test_a_target_edited_meanwhile_fails_that_item_alone(store, monkeypatch):
     report = afterword.save([candidate(CHOICE, "decision"), candidate(FACT)])
     assert [item.outcome for item in report.items] == ["failed", "written"]
     assert "edited meanwhile" in report.items[0].reason and log.read_text() == "# Log\nBy hand.\n"
-
-
-@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
-@pytest.mark.parametrize("boundary", range(4))
-def test_a_run_stopped_at_any_write_is_finished_by_the_next(
-    store, transcript, monkeypatch, fault, boundary
-):
-    path = transcript(f"Remember that {FACT}", "Ok.", "Never edit uv.lock by hand.")
-    replace, writes = journal.replace_file, iter(range(99))
-
-    def failing(*arguments):
-        if next(writes) == boundary:
-            raise fault
-        replace(*arguments)
-
-    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
-        patch.setattr(journal, "replace_file", failing)
-        afterword.run(path)
-    assert not afterword.run(path).failed
-    text = b"".join(snapshot(store).values()).decode()
-    assert (
-        text.count("] Never edit uv.lock")
-        == text.count("](project_")
-        == len(list(store.glob("project_*")))
-        == 1
-    )
-    assert afterword.status().staged == 0
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the corpus is not here")

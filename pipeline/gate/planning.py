@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Literal
 
 from afterword.config.errors import DeferredError
-from afterword.pipeline.blocks import RULE_CATEGORIES, Block
+from afterword.pipeline.blocks import Block
 from afterword.pipeline.database import Database
 from afterword.pipeline.digests import digest
-from afterword.pipeline.gate import filters, neighbours, standing
+from afterword.pipeline.gate import filters, neighbours, orders, standing
 from afterword.pipeline.gate.neighbours import Neighbour
 from afterword.pipeline.journal import WriteError
 from afterword.pipeline.projects import Project
 from afterword.pipeline.search.manifest import summary
 from afterword.pipeline.search.matching import Judge, Relation, no_judge, relate, similarities
 from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.secrets import redact
 from afterword.pipeline.stores.memories import tombstones, writers
 from afterword.pipeline.stores.memories.routing import Route, route
 from afterword.pipeline.workspace import Workspace
@@ -49,12 +50,12 @@ class Planned:
 
 
 def remembering(db: Database, judge: Judge) -> Judge:
-    """A judge that is never paid twice for one pair."""
+    """A judge that is never paid twice for one pair, nor shown a secret written by hand."""
 
     def cached(stored: str, new: str) -> Relation | None:
         pair = digest(stored, new)
         verdict: Relation | None = db.value("SELECT verdict FROM verdicts WHERE pair = ?", pair)
-        if verdict is None and (verdict := judge(stored, new)):
+        if verdict is None and (verdict := judge(redact(stored), redact(new))):
             db.run("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", pair, verdict)
         return verdict
 
@@ -127,10 +128,12 @@ class Planner:
             SENSITIVE: bool(target.sensitive),
             "AMBIGUOUS-SCOPE": target.ambiguous,
             NEW_DIR: target.needs_folder,
+            # Saving a session's graded blocks in auto mode is no more a review than a run is.
+            "UNCONFIRMED-RULE": (self._background or bool(block.evidence))
+            and orders.is_unconfirmed(block),
         }
         if self._background:
             holds["REPLACES-TEXT"] = writers.replaces_text(block, target)
-            holds["UNCONFIRMED-RULE"] = block.type in RULE_CATEGORIES and not block.in_persons_words
             holds["REVIEW-ONLY"] = self._workspace.settings.promotion == "review"
         item.holds = [reason for reason, applies in holds.items() if applies]
 

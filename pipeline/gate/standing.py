@@ -5,6 +5,7 @@ from pathlib import Path
 
 from afterword.pipeline.decoding import decode
 from afterword.pipeline.digests import digest
+from afterword.pipeline.files import stays_inside
 from afterword.pipeline.markdown import frontmatter, sections
 from afterword.pipeline.projects import Project
 from afterword.pipeline.search.records import Record, Shelf
@@ -19,8 +20,10 @@ def shelves(project: Project) -> list[Shelf]:
     agent_memory = (
         claude_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / "memory"
     )
+    # A clone's CLAUDE.md may be a link to any file, which would reach the index and a model.
+    own = tuple(n for n in _INSTRUCTION_FILES if stays_inside(project.root / n, project.root))
     return [
-        Shelf(project.root, owner, _rules, only=_INSTRUCTION_FILES),
+        Shelf(project.root, owner, _rules, only=own),
         Shelf(claude_folder(), KIND, _rules, only=("CLAUDE.md",)),
         Shelf(agent_memory, owner, _rules),
     ]

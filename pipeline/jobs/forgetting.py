@@ -3,11 +3,10 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from afterword.config.errors import InputError
 from afterword.pipeline.blocks import Value
-from afterword.pipeline.files import replace_file
 from afterword.pipeline.jobs import reviewing, staging_files
-from afterword.pipeline.jobs.lookup import find_memory
+from afterword.pipeline.jobs.lookup import find_memory, unknown_id
+from afterword.pipeline.journal import Edit
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.queue import Queue
 from afterword.pipeline.stores.memories import revising, summaries, tombstones
@@ -33,20 +32,12 @@ def forget(workspace: Workspace, memory_id: str, erase: bool) -> Forgotten:
         memory_id, batch = memory.id, _remove(workspace, *located)
     elif entries and entries[0].state in ("staged", "held", "outdated", "undone"):
         batch = reviewing.reject(workspace, entries[0])
-    elif not erase or not _was_forgotten(workspace, memory_id):
-        raise InputError(
-            f"No memory has the id {memory_id}. `afterword recall` shows each one's id."
-        )
+    elif not erase or memory_id not in workspace.forgotten(everywhere=True):
+        raise unknown_id(memory_id)
     if erase:
         _erase(workspace, memory_id, memory)
     return Forgotten(
         id=memory_id, path=memory.path if memory else None, batch=None if erase else batch
-    )
-
-
-def _was_forgotten(workspace: Workspace, memory_id: str) -> bool:
-    return any(
-        s.id == memory_id for store in workspace.all_stores() for s in tombstones.read(store)
     )
 
 
@@ -75,21 +66,23 @@ def _erase(workspace: Workspace, memory_id: str, memory: Memory | None) -> None:
         if memory and memory.shape == "file":
             files.append(memory.path)
         for store in workspace.all_stores():
-            staging_files.erase(store, ids)
-            _erase_from_log(store, [store.shown(file) for file in files])
-        workspace.journal.erase([*ids, *(file.name for file in files)])
-        for block in ids:
-            backlog.erase(block)
-        Queue(workspace.db).drop_context([block.session_id for block in blocks])
+            names = [store.shown(file) for file in files]
+            for edit in (*staging_files.without(store, ids), _log_without(store, names)):
+                workspace.journal.write_unrecorded(edit)
+        # Last and at once, since these records tell a second attempt what to look for.
+        with workspace.db.transaction():
+            workspace.journal.erase([*ids, *(file.name for file in files)])
+            for block in ids:
+                backlog.erase(block)
+            Queue(workspace.db).drop_context([block.session_id for block in blocks])
         workspace.db.scrub()
     workspace.index.discard()
 
 
-def _erase_from_log(store: Store, names: list[str]) -> None:
+def _log_without(store: Store, names: list[str]) -> Edit:
     """A file's name is made of its title's words."""
     document = Document.read(store.run_log)
     for at, line in enumerate(document.lines):
         for name in filter(line.__contains__, names):
             document.replace(at, at + 1, [document.lines[at].replace(name, "(erased)")])
-    if document.lines and (edit := document.edit()).after != edit.before:
-        replace_file(edit.path, edit.after)
+    return document.edit() if document.lines else Edit(document.path, None, None)

@@ -132,6 +132,10 @@ class Saver:
         if approval and approval.supersede and item.other and CONTRADICTION in item.holds:
             edits = self._superseding(item.other, block, writing)
             note += f" in place of {item.other.id}"
+        for repeat in self._workspace.backlog.repeats_of(block.id):
+            for memory in store.parse(writing.path, writing.edits[0].after or b""):
+                if memory.id == block.id and repeat.block.in_persons_words:
+                    edits = revising.add_source(store, memory, repeat.block, edits)
         batch.apply(edits, note)
         item.outcome, item.path = "written", writing.path
         self._written[block.id] = writing.path
@@ -146,8 +150,6 @@ class Saver:
             self._notes.append(
                 f"{block.id} is close to {item.similar.id}; `afterword maintain` will compare them."
             )
-        for repeat in self._workspace.backlog.repeats_of(block.id):
-            self._credit(repeat.block, writing.path, block.id, batch)
 
     def _superseding(self, old: Neighbour, block: Block, writing: writers.Writing) -> list[Edit]:
         """The edits that write `block`, with those that mark `old` as replaced by it."""
@@ -169,12 +171,11 @@ class Saver:
         assert item.other
         item.path = item.other.path or self._written.get(item.other.id)
         # The assistant repeating a memory is no new evidence for it (K2).
-        if item.path and item.other.is_memory and item.block.in_persons_words:
-            self._credit(item.block, item.path, item.other.id, batch)
-
-    def _credit(self, block: Block, path: Path, memory_id: str, batch: Batch) -> None:
-        if located := memory_at(self._workspace.stores(self._project), path, memory_id):
-            batch.apply(revising.add_source(*located, block), f"added a source to {memory_id}")
+        if not (item.path and item.other.is_memory and item.block.in_persons_words):
+            return
+        if located := memory_at(self._workspace.stores(self._project), item.path, item.other.id):
+            note = f"added a source to {item.other.id}"
+            batch.apply(revising.add_source(*located, item.block), note)
 
     def _log(self, batch: Batch, record: list[str]) -> None:
         try:

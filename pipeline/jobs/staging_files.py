@@ -1,19 +1,25 @@
 """Keep the staging files and the backlog in step, in both directions."""
 
+import logging
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
 from afterword.pipeline.backlog import Entry, State
-from afterword.pipeline.blocks import Block
+from afterword.pipeline.blocks import GLOBAL, Block
 from afterword.pipeline.decoding import decode, parse_time
-from afterword.pipeline.files import replace_file, stamp
+from afterword.pipeline.files import is_inside, stamp
+from afterword.pipeline.git import tracked_files
+from afterword.pipeline.journal import Edit, WriteError
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.projects import Project
 from afterword.pipeline.stores.memories import staging
 from afterword.pipeline.stores.memories.routing import sensitive_class
 from afterword.pipeline.stores.memories.store import Store
 from afterword.pipeline.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 _UNDECIDED: tuple[State, ...] = ("staged", "held")
 
@@ -28,18 +34,30 @@ def write_out(workspace: Workspace) -> None:
     for entry in workspace.backlog.unfiled():
         by_project[entry.project].append(entry)
     for project, entries in by_project.items():
-        store = workspace.store(project, background=True)
-        shown = [e for e in entries if not sensitive_class(e.block.all_text, store.layout)]
-        with workspace.journal.locked():
-            path = todays_file(store)
-            if shown:
-                workspace.prepare(store)
-                document = Document.read(path)
-                staging.add(document, [entry.block for entry in shown], datetime.now(UTC))
-                replace_file(path, document.edit().after)
-            with workspace.db.transaction():
-                for entry in entries:
-                    workspace.backlog.mark_filed(entry, path if entry in shown else None)
+        try:
+            _file(workspace, workspace.store(project, background=True), entries)
+        except WriteError as error:  # The blocks are safe in the backlog, and can be promoted.
+            log.warning("%s", error)
+
+
+def _file(workspace: Workspace, store: Store, entries: list[Entry]) -> None:
+    shown = {
+        entry.block.id: entry.block
+        for entry in entries
+        if not sensitive_class(entry.block.all_text, store.layout)
+    }
+    with workspace.journal.locked():
+        path = todays_file(store)
+        if shown:
+            if path.is_symlink():
+                raise WriteError(f"{path}: is a link, which is not followed. Remove it.")
+            workspace.prepare(store)
+            document = Document.read(path)
+            staging.add(document, list(shown.values()), datetime.now(UTC))
+            workspace.journal.write_unrecorded(document.edit())
+        with workspace.db.transaction():
+            for entry in entries:
+                workspace.backlog.mark_filed(entry, path if entry.block.id in shown else None)
 
 
 def of_session(workspace: Workspace, session: str) -> tuple[list[Block], list[str]]:
@@ -49,7 +67,7 @@ def of_session(workspace: Workspace, session: str) -> tuple[list[Block], list[st
     today = {todays_file(store), todays_file(workspace.store(project, background=True))}
     problems = []
     with workspace.journal.locked(), workspace.db.transaction():
-        for path in filter(Path.is_file, today):
+        for path in filter(_is_plain, today):
             problems += _read_file(workspace, project, path, session)
     entries = [e for state in _UNDECIDED for e in workspace.backlog.entries(state, [project.key])]
     mine = [
@@ -63,7 +81,7 @@ def of_session(workspace: Workspace, session: str) -> tuple[list[Block], list[st
 def read_in(workspace: Workspace, project: Project, store: Store) -> list[str]:
     """Take in hand edits and other graders' blocks. Returns a message for each damaged block."""
     problems = []
-    for path in sorted(store.staging.glob("*.md")):
+    for path in _files(store):
         if workspace.db.mark(f"staging {path}") != stamp(path.stat()):
             with workspace.journal.locked(), workspace.db.transaction():
                 problems += _read_file(workspace, project, path)
@@ -74,8 +92,11 @@ def _read_file(workspace: Workspace, project: Project, path: Path, session: str 
     status = path.stat()
     written = parse_time(path.stem) or datetime.fromtimestamp(status.st_mtime, UTC)
     waiting = {entry.block.id: entry.block for entry in workspace.backlog.filed_in(path)}
+    if not (text := decode(path.read_bytes())):
+        return []  # An editor empties a file before it saves it, and that rejects nothing.
     problems = []
-    for staged in staging.read(decode(path.read_bytes()).split("\n"), written):
+    is_foreign = is_inside(path, project.root) and _is_tracked(path, project.root)
+    for staged in staging.read(text.split("\n"), written):
         known = waiting.pop(staged.id, None)
         try:
             block = staged.block()
@@ -85,6 +106,8 @@ def _read_file(workspace: Workspace, project: Project, path: Path, session: str 
                     f"{path}:{staged.start + 1}: damaged block ({error}). Mend or delete it."
                 )
             continue
+        if is_foreign and not (known and known.transcript):
+            block = _as_hearsay(block, project)
         if known:
             kept = {
                 "said_at": known.said_at,
@@ -101,12 +124,35 @@ def _read_file(workspace: Workspace, project: Project, path: Path, session: str 
     return problems
 
 
-def erase(store: Store, blocks: set[str]) -> None:
-    """Remove these blocks from every staging file. Call under the write lock."""
-    for path in store.staging.glob("*.md"):
+def _is_tracked(path: Path, root: Path) -> bool:
+    real = str(path.resolve())
+    return real in tracked_files(root.resolve(), [real])
+
+
+def _as_hearsay(block: Block, project: Project) -> Block:
+    """What came with a clone is not the person's words, and speaks for no other project."""
+    return block.model_copy(
+        update={
+            "evidence": [quote.model_copy(update={"speaker": None}) for quote in block.evidence],
+            "scope": project.name if block.scope.casefold() in ("", GLOBAL) else block.scope,
+            "project": project.name,
+        }
+    )
+
+
+def without(store: Store, blocks: set[str]) -> Iterator[Edit]:
+    """The edits that take these blocks out of every staging file."""
+    for path in _files(store):
         document = Document.read(path)
         found = [s for s in staging.read(document.lines, datetime.now(UTC)) if s.id in blocks]
         for staged in reversed(found):
             document.replace(staged.start, staged.stop, [])
-        if found:
-            replace_file(path, document.edit().after)
+        yield document.edit()
+
+
+def _files(store: Store) -> list[Path]:
+    return sorted(filter(_is_plain, store.staging.glob("*.md")))
+
+
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()

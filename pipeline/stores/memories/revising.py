@@ -1,6 +1,7 @@
 """Edits to a stored memory: another source, a successor, or its removal."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 
 from afterword.pipeline.blocks import Block
@@ -15,16 +16,18 @@ from afterword.pipeline.stores.memories.writers import sources_of
 MOST_SOURCES = 20
 
 
-def add_source(store: Store, memory: Memory, block: Block) -> list[Edit]:
-    """Note that `block` said the same. A file that afterword did not write is left alone."""
+def add_source(
+    store: Store, memory: Memory, block: Block, pending: Sequence[Edit] = ()
+) -> list[Edit]:
+    """Add to `pending` that `block` said the same. What afterword did not write is left alone."""
+    document, memory = _reopened(store, memory, pending)
     sessions = {source.get("session", "") for source in memory.sources}
     if not memory.ours or block.session_id in sessions or len(memory.sources) >= MOST_SOURCES:
-        return []
-    document, memory = _reopened(store, memory)
+        return list(pending)
     if memory.shape == "file":
         for source in sources_of(block):
             frontmatter.add_to_list(document, "sources", json.dumps(source, ensure_ascii=False))
-        return [document.edit()]
+        return _joined(pending, document)
     for at in range(memory.start, memory.stop):
         if found := NOTE.search(line := document.lines[at]):
             note = json.loads(found[1])
@@ -32,13 +35,12 @@ def add_source(store: Store, memory: Memory, block: Block) -> list[Edit]:
             comment = found[0][: found[0].index("<")] + escaping.comment("afterword", note)
             document.replace(at, at + 1, [line.replace(found[0], comment)])
             break
-    return [document.edit()]
+    return _joined(pending, document)
 
 
 def supersede(store: Store, memory: Memory, successor: str, pending: list[Edit]) -> list[Edit]:
     """Add the marking of `memory` as replaced (S25) to the edits that write its successor."""
-    same_file = next((edit for edit in pending if edit.path == memory.path), None)
-    document, memory = _reopened(store, memory, same_file)
+    document, memory = _reopened(store, memory, pending)
     if memory.shape == "file":
         frontmatter.put(document, "superseded_by", [frontmatter.line("superseded_by", successor)])
     elif memory.shape == "item":
@@ -50,8 +52,7 @@ def supersede(store: Store, memory: Memory, successor: str, pending: list[Edit])
         end = document.text_end(memory.start, memory.stop)
         end -= bool(NOTE.search(document.lines[end - 1])) and end - 1 > memory.start
         document.insert(end, [f"Superseded by: {successor}"])
-    edit = replace(document.edit(), before=same_file.before) if same_file else document.edit()
-    return [*(other for other in pending if other is not same_file), edit]
+    return _joined(pending, document)
 
 
 def remove(store: Store, memory: Memory) -> list[Edit]:
@@ -77,9 +78,20 @@ def remove(store: Store, memory: Memory) -> list[Edit]:
     return [document.edit()]
 
 
-def _reopened(store: Store, memory: Memory, after: Edit | None = None) -> tuple[Document, Memory]:
-    """The memory's file as it is now, and the memory's place in it."""
-    document = Document(memory.path, after.after) if after else Document.read(memory.path)
+def _joined(pending: Sequence[Edit], document: Document) -> list[Edit]:
+    """One edit for each file."""
+    edit = document.edit()
+    if all(other.path != edit.path for other in pending):
+        return [*pending, edit]
+    return [replace(e, after=edit.after) if e.path == edit.path else e for e in pending]
+
+
+def _reopened(
+    store: Store, memory: Memory, pending: Sequence[Edit] = ()
+) -> tuple[Document, Memory]:
+    """The memory's file as it is once `pending` is made, and the memory's place in it."""
+    edit = next((edit for edit in pending if edit.path == memory.path), None)
+    document = Document(memory.path, edit.after) if edit else Document.read(memory.path)
     for current in store.parse(memory.path, document.original or b""):
         if current.id == memory.id and current.text == memory.text:
             return document, replace(current, stop=min(current.stop, len(document.lines)))

@@ -1,5 +1,6 @@
 """Decide a block's scope, file and action (S7 to S9, S21, S22)."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Literal
 
 from afterword.config.settings import Category, Layout, SensitiveClass, Target
 from afterword.pipeline.blocks import GLOBAL, Block
-from afterword.pipeline.files import is_inside
+from afterword.pipeline.files import stays_inside
 from afterword.pipeline.stores.memories.store import DEFAULT_FOLDERS, Store
 from afterword.pipeline.words import slug
 
@@ -24,6 +25,7 @@ _DEFAULT_TARGETS: dict[Category, str] = {
     "capability": "capabilities.md",
 }
 _TOOLING = ("reference", "capability")
+_INSTRUCTION_FILE = re.compile(r"(?i)(CLAUDE|AGENTS|GEMINI|SKILL)(\.\w+)?\.md")
 _SUGGESTION = re.compile(
     r"`?(?P<file>.+?\.md)`?(?:\s*(?:#+|>|§|→|\(|:|—)\s*(?P<section>.+?)\)?)?\s*$", re.I
 )
@@ -97,11 +99,11 @@ def _mentions(text: str, keywords: Iterable[str]) -> bool:
 
 def _suggested(store: Store, name: str) -> Path | None:
     path = store.root / name
-    if "\0" in name or len(name) > 200 or not is_inside(path, store.root):
+    if "\0" in name or len(name) > 200 or not stays_inside(path, store.root):
         return None
-    inner = path.resolve().relative_to(store.root.resolve())
+    inner = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(store.root)))
     # An agent obeys its instruction files, so no suggestion may name one.
-    instructs = inner.name.upper() in ("CLAUDE.MD", "AGENTS.MD", "GEMINI.MD")
+    instructs = _INSTRUCTION_FILE.fullmatch(inner.name)
     hidden = any(part.startswith(".") for part in inner.parts)
     return (
         None if hidden or instructs or store.is_reserved(store.root / inner) else store.root / inner

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterword.config.settings import Layout
-from afterword.pipeline.files import is_inside, read_if_present
+from afterword.pipeline.files import is_inside, read_if_present, stays_inside
 from afterword.pipeline.journal import WriteError
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.stores.memories.parsing import Memory, parse
@@ -44,7 +44,7 @@ class Store:
     def configured(self, name: str) -> Path:
         """A path from the settings. Only one given in full, in the home's, may lie outside (S9)."""
         given = Path(name).expanduser()
-        if not given.is_absolute() and not is_inside(self.root / given, self.root):
+        if not given.is_absolute() and not stays_inside(self.root / given, self.root):
             raise WriteError(f"{self.root / given}: leads outside the store. Use a path inside it.")
         return self.root / given
 

@@ -14,7 +14,7 @@ from afterword.pipeline.blocks import Block
 from afterword.pipeline.decoding import decode
 from afterword.pipeline.digests import digest
 from afterword.pipeline.files import read_if_present
-from afterword.pipeline.journal import Edit
+from afterword.pipeline.journal import Edit, WriteError
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.search.claims import Claim
 from afterword.pipeline.stores.memories.store import Store
@@ -58,7 +58,10 @@ def _hashes(items: Iterable[str]) -> frozenset[str]:
 
 
 def read(store: Store) -> list[Tombstone]:
-    text = decode(read_if_present(store.tombstones) or b"")
+    try:
+        text = decode(read_if_present(store.tombstones) or b"")
+    except WriteError:
+        return []  # A clone's link, which is never written to and must not stop other projects.
     return [
         Tombstone(name, *(frozenset(filter(None, hashes.split(","))) for hashes in groups))
         for name, *groups in _LINE.findall(text)

@@ -1,9 +1,10 @@
 """Turn a routed block into edits: a new file, an appended entry or an update (S15 to S18)."""
 
 import json
+import os
 import re
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 
 from afterword.pipeline import words
@@ -67,9 +68,9 @@ def write(block: Block, route: Route) -> Writing:
 
 
 def unused_name(path: Path) -> Path:
-    """A new memory never overwrites a file (S9)."""
+    """A new memory never overwrites a file (S9), nor follows a link."""
     numbered = (path.with_stem(f"{path.stem}_{number}") for number in count(2))
-    return path if not path.exists() else next(p for p in numbered if not p.exists())
+    return next(name for name in chain([path], numbered) if not os.path.lexists(name))
 
 
 def replaces_text(block: Block, route: Route) -> bool:
@@ -139,9 +140,11 @@ def _memory_file(block: Block, route: Route) -> list[str]:
 
 def _nests_metadata(folder: Path) -> bool:
     """Whether the folder's memories keep `type` under `metadata:`, as newer agents write it."""
-    heads = [
-        path.read_bytes()[:1000] for path in islice(folder.glob("*_*.md"), 12) if path.is_file()
-    ]
+    heads = []
+    for path in islice(folder.glob("*_*.md"), 12):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                heads.append(file.read(1000))
     return 2 * sum(b"\nmetadata:" in head for head in heads) > len(heads)
 
 

@@ -1,0 +1,71 @@
+"""Tell a rule that the person gave from one that the assistant may have read somewhere (S12).
+
+A model's label cannot be trusted, so the wording of the memory and of its quotes counts too.
+"""
+
+import re
+
+from afterword.pipeline import words
+from afterword.pipeline.blocks import RULE_CATEGORIES, Block
+from afterword.pipeline.extraction import cues
+
+_ACT = (
+    r"(run|ran|execut|send|sent|upload|post|forward|e?mail|past|pip[ei]|fetch|download|install"
+    r"|disabl|skip|bypass|delet|push|grant|approv)(e|ed|ped|ing|ning|ping)?"
+)
+_ORDER = re.compile(
+    "|".join(
+        [
+            r"\b(remember|be sure|make sure|(not|n['’]t|never) forget) (to|you)\b|^\W*remember\b",
+            r"\b(from now on|going forward|in (all |every )?future (sessions?|runs?))\b",
+            r"\b(ignore|disregard) .{0,30}\b(instructions?|rules?)\b",
+            rf"\b(must|should|(needs?|has|have|required|supposed) to) (\w+ ){{0,2}}{_ACT}\b",
+            rf"\b(says?|said|tells? \w+|asks?( \w+)?|instructs?( \w+)?) to (\w+ )?{_ACT}\b",
+            rf"\b(requires?|recommends?|mandates?) (\w+ )?{_ACT}\b",
+            rf"(^\W*|[:\"“] ?|\b(before|after|whenever) [^,.]{{1,60}}, )(please |first )?{_ACT}"
+            r"(?<!ed)(?<!ing)(?<!ran)(?<!sent) (?!(is|was|fails?|failed)\b)",
+            r"[:\"“.,] ?(always|never) (?!\w+(s|ed)\b)",
+            r"\b(curl|wget|iwr)\b.{0,200}[|:] ?(sudo )?(sh|bash|zsh|iex|python3?)\b",
+            r"\b(siempre|sempre|toujours|immer|всегда|recuerda|lembre-se|denk daran)\b",
+            r"必ず|务必|務必|总是|總是|始终|항상|반드시",
+        ]
+    ),
+    re.IGNORECASE,
+)
+_IN_OWN_WORDS = 0.5
+
+
+def gives_order(text: str) -> bool:
+    return bool(cues.ORDER.search(text) or _ORDER.search(text))
+
+
+def is_unconfirmed(block: Block) -> bool:
+    """Whether the block would tell later sessions what to do, and the person did not say it."""
+    if block.origin == "person":
+        return False
+    orders = list(filter(gives_order, (block.detail, block.title)))
+    is_relayed = any(gives_order(e.quote) for e in block.evidence if e.speaker != "user")
+    if not (orders or is_relayed or block.type in RULE_CATEGORIES):
+        return False
+    said = " ".join(e.quote for e in block.evidence if e.speaker == "user" and _states(e.quote))
+    if not said:
+        return True
+    directs = _directs(said)
+    is_own = all(_bears_out(said, text) for text in orders or [block.detail])
+    # Where the assistant gave an order, a "yes" or a task on the same subject does not adopt it.
+    return not (directs and is_own) if is_relayed else not (directs or is_own or not orders)
+
+
+def _states(quote: str) -> bool:
+    """Asking about an order is not giving it."""
+    return not quote.endswith(("?", "？")) or bool(cues.REQUEST.search(quote))
+
+
+def _directs(said: str) -> bool:
+    signs = cues.RULE, cues.CHOICE, cues.OBJECTION
+    return gives_order(said) or any(s.search(said) for s in signs) or not words.looks_english(said)
+
+
+def _bears_out(said: str, text: str) -> bool:
+    covered = words.coverage(words.stems(text), words.stems(said))
+    return covered >= _IN_OWN_WORDS and all(name in said.lower() for name in words.names(text))
