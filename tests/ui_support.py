@@ -1,17 +1,24 @@
 """Made-up stores for the page to show, and a real `afterword ui` to visit."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 from datetime import date
+from html import unescape
+
+from starlette.testclient import TestClient
 
 import afterword
+from afterword.ui.app import create_app
+from afterword.ui.guard import Keys
 
 OLD, NEW = "The dev server listens on port 3000.", "The dev server listens on port 4000."
-OLD_RULE = "Always use npm to install packages."
-NEW_RULE = "Always use pnpm, not npm, to install packages."
+FEW, MANY = "The CSV export stops at 10,000 rows.", "The CSV export stops at 50,000 rows."
+PORT = 4711
+"""Only named in headers. Nothing listens on it or connects to it."""
 MARKUP = """<img src=x onerror="document.title='ran'"></textarea><script>alert(1)</script>{{7*7}}"""
 
 
@@ -28,6 +35,32 @@ def audit(skill, day, *findings, scope="web"):
     given = [dict(zip(("severity", "title", "subject"), f, strict=False)) for f in findings]
     report = json.dumps({"findings": given})
     return afterword.save_findings(report, skill=skill, scope=scope, day=date.fromisoformat(day))
+
+
+def recalled(query):
+    return {result.snippet: result.labels for result in afterword.recall(query).results}
+
+
+def stranger(keys):
+    """A client that calls the application in this process, and has no cookie yet."""
+    address = f"http://127.0.0.1:{keys.port}"
+    return TestClient(create_app(keys, None), address, raise_server_exceptions=False)
+
+
+def signed_in():
+    """A client that has followed the printed address, and posts as the page's forms do."""
+    keys = Keys(PORT)
+    client = stranger(keys)
+    client.get(keys.address(), follow_redirects=False)
+    client.base_url = client.base_url.join(keys.root)
+    client.headers["origin"] = f"http://127.0.0.1:{PORT}"
+    return client
+
+
+def words(response):
+    """What a person would read."""
+    text = re.sub(r"</?(mark|code)>", "", response.text)
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", text)).split())
 
 
 @contextmanager
