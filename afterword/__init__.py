@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from afterword.api import state as state
     from afterword.api import team as team
     from afterword.api import user as user
+    from afterword.api.briefing import Brief as Brief
+    from afterword.api.briefing import brief as brief
     from afterword.api.evaluation import Evaluation as Evaluation
     from afterword.api.evaluation import evaluate as evaluate
     from afterword.api.findings import compare_findings as compare_findings
@@ -62,6 +64,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.briefing": "Brief brief",
     "api.evaluation": "Evaluation evaluate",
     "api.findings": (
         "compare_findings correlate_findings dismiss_finding findings_history "

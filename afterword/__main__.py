@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import os
+import sys
 
 
 def main() -> None:
@@ -9,9 +11,25 @@ def main() -> None:
     # would take a fifth of a recall's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    from afterword.cli.app import run_app
+    if not _ran_as_hook(sys.argv[1:]):
+        from afterword.cli.app import run_app
 
-    run_app()
+        run_app()
+
+
+def _ran_as_hook(arguments: list[str]) -> bool:
+    """An agent waits for a hook, and importing the command line takes several times as long."""
+    options = {}
+    while len(arguments) > 2 and arguments[0] in ("--home", "--project"):
+        options[arguments[0]], arguments = arguments[1], arguments[2:]
+    if arguments[:1] != ["hook"] or {"-h", "--help"} & set(arguments):
+        return False
+    from afterword import hook
+
+    if "--home" in options:
+        os.environ["AFTERWORD_HOME"] = options["--home"]
+    hook.main(arguments[1:], options.get("--project", ""))
+    return True
 
 
 if __name__ == "__main__":

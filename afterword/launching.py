@@ -7,10 +7,13 @@ GRADING = "AFTERWORD_GRADING"
 """Set around an agent that runs as the grader, whose hooks must then do nothing (K10)."""
 
 
+INTERPRETER = (sys.executable, "-P", "-m")
+"""Without -P, a repository's own `afterword` folder would be run in place of this one."""
+
+
 def command(home: "str | os.PathLike[str]", *arguments: str) -> list[str]:
     """Works with no PATH and no variables."""
-    # Without -P, a repository's own `afterword` folder would be run in place of this one.
-    return [sys.executable, "-P", "-m", "afterword", "--home", os.fspath(home), *arguments]
+    return [*INTERPRETER, "afterword", "--home", os.fspath(home), *arguments]
 
 
 def fired_mark(home: "str | os.PathLike[str]", agent: str) -> str:

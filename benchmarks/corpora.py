@@ -3,9 +3,11 @@
 import json
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+QUESTION = "why does the checkout test fail now and then"
 
 _PARTS = "billing checkout search export importer scheduler gateway mailer uploader ledger".split()
 _TOOLS = "Postgres Redis Kafka nginx Terraform Sentry Celery Vite Docker Grafana".split()
@@ -25,6 +27,10 @@ class Conversation:
     observations: list[tuple[str, set[str]]]
     """Each with the ids of the dialogue turns that it cites."""
     questions: list[tuple[str, set[str]]]
+
+    def cites(self, files: Iterable[str], evidence: set[str]) -> list[bool]:
+        """For each file that `write_memory` made of an observation."""
+        return [bool(self.observations[int(Path(f).stem[1:])][1] & evidence) for f in files]
 
 
 def write_memory(store: Path, number: int, text: str) -> None:

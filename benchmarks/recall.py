@@ -12,10 +12,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from corpora import locomo, made_up, write_memory
+from corpora import QUESTION, locomo, made_up, write_memory
 from measuring import AFTERWORD, Command, report, side_by_side
 
-QUESTION = "why does the checkout test fail now and then"
 PLAIN_SCRIPT = """import sys, lancedb
 from sentence_transformers import SentenceTransformer
 model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", local_files_only=True)
@@ -86,10 +85,8 @@ def accuracy(scratch: Path, path: str, deep: str = "") -> None:
             write_memory(store, at, text)
         answers = afterword.recall_each((q for q, _ in conversation.questions), deep=bool(deep))
         for answer, (_, evidence) in zip(answers, conversation.questions, strict=True):
-            cited = (
-                conversation.observations[int(Path(r.source).stem[1:])][1] for r in answer.results
-            )
-            halves[number >= 5].append([bool(turns & evidence) for turns in cited])
+            files = (result.source for result in answer.results)
+            halves[number >= 5].append(conversation.cites(files, evidence))
     for name, hits in (("all ten", halves[0] + halves[1]), ("the untuned five", halves[1])):
         for k, least in zip((1, 5), (0.62, 0.82) if deep else (0.53, 0.77), strict=True):
             report(

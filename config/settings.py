@@ -7,10 +7,12 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+SMALLEST_BRIEF = 200
 
 Category = Literal[
     "fact", "reference", "decision", "correction", "playbook", "context", "capability"
 ]
+ProjectStore = Literal["episodes", "state", "user"]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 _any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
@@ -95,6 +97,9 @@ class ProjectOptions(Section):
     inbox: UserPath | None = Field(
         default=None, description="A folder whose audit reports `run` saves as findings."
     )
+    learn: list[Annotated[ProjectStore, _any_case]] = Field(
+        default=[], description="The stores that background work may write. `init` sets it."
+    )
     state_root: UserPath | None = Field(
         default=None, description="The working state's folder, in place of `design/memory`."
     )
@@ -136,6 +141,7 @@ class Settings(Section):
     global_store: UserPath | None = Field(
         default=None, description="A folder for the global store."
     )
+    brief_tokens: int = Field(default=1200, ge=SMALLEST_BRIEF, description="The size of the brief.")
     maestro_api: str | None = Field(
         default=None, description="AI Maestro's address. Without one, nothing connects."
     )

@@ -53,18 +53,21 @@ TABLES = {
 def commands(group: Any, prefix: str = "") -> Iterator[str]:
     for name in group.list_commands(None):
         command = group.get_command(None, name)
-        if hasattr(command, "commands"):
-            yield from commands(command, f"{prefix}{name} ")
-            continue
+        is_group = hasattr(command, "commands")
         options = [each for each in command.params if each.opts[0].startswith("-")]
         arguments = [
             each.metavar or each.name.upper() for each in command.params if each not in options
         ]
-        yield f"### `{' '.join([prefix + name, *arguments])}`\n\n{command.help}\n"
+        if options or not is_group:
+            usage = " ".join([prefix + name, *arguments, *(["..."] if is_group else [])])
+            yield f"### `{usage}`\n\n{command.help}\n"
         described = [each for each in options if each.name != "as_json"]
         for each in described:
             yield f"- `{' '.join(filter(None, [each.opts[0], each.metavar]))}`: {each.help}"
-        yield from [""] * bool(described)
+        if described:
+            yield ""
+        if is_group:
+            yield from commands(command, f"{prefix}{name} ")
 
 
 def setting_rows() -> Iterator[str]:

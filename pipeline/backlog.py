@@ -80,12 +80,13 @@ class Backlog:
                 *(state, move["reason"], move["other"], move["block"], move["project"]),
             )
 
-    def entries(self, state: State, projects: list[str] | None = None) -> list[Entry]:
-        """In the order in which they were said."""
-        if projects is None:
-            return self._select("state = ?", state)
-        marks = ", ".join("?" * len(projects))
-        return self._select(f"state = ? AND project IN ({marks})", state, *projects)
+    def entries(
+        self, state: State, projects: list[str] | None = None, every_kind: bool = False
+    ) -> list[Entry]:
+        """In the order in which they were said. Only memories, unless `every_kind` is set."""
+        within = "" if projects is None else f" AND project IN ({', '.join('?' * len(projects))})"
+        found = self._select(f"state = ?{within}", state, *projects or [])
+        return [entry for entry in found if every_kind or entry.block.record == "memory"]
 
     def named(self, block: str) -> list[Entry]:
         return self._select("id = ?", block)

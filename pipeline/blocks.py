@@ -10,6 +10,8 @@ from afterword.pipeline.digests import digest
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.words import one_line
 
+RecordKind = Literal["memory", "episode", "preference", "decision", "focus"]
+
 GLOBAL = "global"
 RULE_CATEGORIES: tuple[Category, ...] = ("correction", "playbook")
 _WRITTEN_FIELDS = """scope title detail suggested_path project topic replaces contradicts""".split()
@@ -49,6 +51,8 @@ class Block(Value):
     replaces: str = ""
     contradicts: str = ""
     validated: bool = True
+    record: RecordKind = "memory"
+    """What it is to become. All but a memory go into one of the project's own stores."""
 
     @property
     def in_persons_words(self) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from afterword.config.errors import ConfigError, InputError
 from afterword.config.folders import home_folder
 from afterword.config.loading import load_project_file, load_settings
-from afterword.config.settings import ProjectFile, ProjectOptions
+from afterword.config.settings import ProjectFile, ProjectOptions, ProjectStore
 from afterword.pipeline import projects
 from afterword.pipeline.backlog import Backlog
 from afterword.pipeline.database import Database
@@ -112,6 +112,13 @@ class Workspace:
             user = (path / options.user_root).resolve() if options.user_root else user
         return Places(project.root, state, user)
 
+    def learning(self, project: Project, store: ProjectStore) -> Project | None:
+        """The checkout in which the person has let background work write this store, if any."""
+        for path, options in self._options(project):
+            if store in options.learn and path.is_dir():
+                return projects.identify(self.db, path)
+        return None
+
     def files(self, *named: Path, project: Project | None = None) -> "Files":
         """For reading a project's stores. `named` are more folders, which the caller chose."""
         from afterword.pipeline.editing import Files
@@ -129,9 +136,12 @@ class Workspace:
             batch.apply(files.edits(), reason)
             files.batch = batch.id if batch.used else None
 
-    def forgotten(self, everywhere: bool = False) -> set[str]:
+    def tombstones_of(self, project: Project) -> list[tombstones.Tombstone]:
+        return [stone for store in self.stores(project) for stone in tombstones.read(store)]
+
+    def forgotten(self, everywhere: bool = False, project: Project | None = None) -> set[str]:
         """Ids that no read path may give, even if a merge has brought their text back."""
-        stores = self.all_stores() if everywhere else self.stores(self.project)
+        stores = self.all_stores() if everywhere else self.stores(project or self.project)
         return {stone.id for store in stores for stone in tombstones.read(store)}
 
     def prepare(self, store: Store) -> None:

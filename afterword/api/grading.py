@@ -1,20 +1,25 @@
 """Grading transcripts: the scheduled run, grading on demand, and pausing."""
 
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from afterword.graders.backends import LOCAL
 from afterword.graders.choice import choose_grader
 from afterword.graders.ledger import Ledger, Usage
 from afterword.graders.power import on_battery
+from afterword.pipeline import projects
 from afterword.pipeline.blocks import Value
 from afterword.pipeline.database import LAST_RUN, PAUSED
+from afterword.pipeline.jobs import hooks
 from afterword.pipeline.jobs.inbox import Collected, collect
 from afterword.pipeline.jobs.promotion import Promoted, promote_backlog
 from afterword.pipeline.jobs.worker import SessionResult, Worker, only_worker
 from afterword.pipeline.progress import Progress
 from afterword.pipeline.workspace import Workspace, open_workspace
+
+LAST_SCAN = "last scan"
 
 
 class RunReport(Value):
@@ -70,28 +75,74 @@ def run(
         open_workspace(project, progress) as workspace,
         only_worker(workspace, wait=bool(paths)) as alone,
     ):
-        limits = workspace.settings.limits
-        ledger = Ledger(workspace.db, limits, deadline=time.time() + 60 * limits.run_minutes)
+        ledger = _timed_ledger(workspace)
         if not alone:
             return RunReport(sessions=[], usage=ledger.usage(), deferred="another run is at work")
-        grader = choose_grader(workspace.settings, ledger, may_download, workspace.progress)
-        worker = Worker(workspace, _as_paths(paths))
-        worker.take_in()  # Even when held up, since agents delete old transcripts.
-        if hold_up := reason_to_hold(workspace):
-            return RunReport(
-                sessions=worker.grade(grader, hold_up), usage=ledger.usage(), deferred=hold_up
-            )
-        # What an earlier run left goes first, or a long queue would use up every day's calls.
-        earlier = (
-            promote_backlog(workspace, grader.judge) if workspace.backlog.count("staged") else None
-        )
-        sessions = worker.grade(grader)
-        promoted = promote_backlog(workspace, grader.judge).after(earlier)
-        reports = collect(workspace, grader.triage)
-        workspace.db.set_mark(LAST_RUN, str(time.time()))
-        return RunReport(
-            sessions=sessions, usage=ledger.usage(), promoted=promoted, reports=reports
-        )
+        return _run(workspace, _as_paths(paths), ledger, may_download)
+
+
+def follow_up(notes: Sequence[str]) -> None:
+    """For the hooks' worker: queue the noted transcripts, and grade those that have ended."""
+    folders, ended = {}, []
+    for note in notes:
+        transcript, folder = hooks.read_note(note)
+        if (path := Path(transcript).resolve()).is_file():  # A session with no turn has no file.
+            folders[str(path)] = folder
+            ended += [path] if hooks.says_ended(note) else []
+    if not folders:
+        return
+    with open_workspace(None) as workspace, only_worker(workspace, wait=True):
+        Worker(workspace, _as_paths(list(folders))).take_in(folders)
+        ledger = _timed_ledger(workspace)
+        if ended:
+            _run(workspace, ended, ledger)
+            _renew_briefs(workspace, {folders[str(path)] for path in ended})
+
+        def another_has_ended() -> bool:
+            return any(map(hooks.says_ended, set(hooks.notes(workspace.home)) - set(notes)))
+
+        # A killed agent fires no hook, so the rest are looked for as the schedule would.
+        since_scan = time.time() - float(workspace.db.mark(LAST_SCAN) or 0)
+        if since_scan > 60 * workspace.settings.limits.idle_minutes:
+            _run(workspace, [], ledger, must_yield=another_has_ended)
+
+
+def _run(
+    workspace: Workspace,
+    paths: Sequence[Path],
+    ledger: Ledger,
+    may_download: bool = False,
+    must_yield: Callable[[], bool] = bool,
+) -> RunReport:
+    grader = choose_grader(workspace.settings, ledger, may_download, workspace.progress)
+    worker = Worker(workspace, paths)
+    worker.take_in()  # Even when held up, since agents delete old transcripts.
+    if not paths:
+        workspace.db.set_mark(LAST_SCAN, str(time.time()))
+    if hold_up := reason_to_hold(workspace):
+        sessions = worker.grade(grader, hold_up)
+        return RunReport(sessions=sessions, usage=ledger.usage(), deferred=hold_up)
+    # What an earlier run left goes first, or a long queue would use up every day's calls.
+    is_behind = workspace.backlog.count("staged")
+    earlier = promote_backlog(workspace, grader.judge) if is_behind else None
+    sessions = worker.grade(grader, must_yield=must_yield)
+    promoted = promote_backlog(workspace, grader.judge).after(earlier)
+    reports = collect(workspace, grader.triage)
+    workspace.db.set_mark(LAST_RUN, str(time.time()))
+    return RunReport(sessions=sessions, usage=ledger.usage(), promoted=promoted, reports=reports)
+
+
+def _timed_ledger(workspace: Workspace) -> Ledger:
+    limits = workspace.settings.limits
+    return Ledger(workspace.db, limits, deadline=time.time() + 60 * limits.run_minutes)
+
+
+def _renew_briefs(workspace: Workspace, folders: set[str]) -> None:
+    """So that the next start finds its brief ready."""
+    from afterword.pipeline.brief.composing import renew
+
+    for folder in filter(os.path.isdir, folders):
+        renew(workspace, projects.identify(workspace.db, Path(folder)), folder)
 
 
 def pause() -> None:

@@ -1,11 +1,13 @@
 """Looking after stored memories: their evidence, removing them, undoing and tidying."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from afterword.graders.choice import choose_grader
 from afterword.graders.ledger import Ledger
 from afterword.pipeline.blocks import Value
+from afterword.pipeline.brief import cache
 from afterword.pipeline.jobs import documents, forgetting, history, maintenance
 from afterword.pipeline.jobs.documents import Promotion
 from afterword.pipeline.jobs.forgetting import Forgotten
@@ -38,7 +40,9 @@ def forget(id: str, *, erase: bool = False, project: str | Path | None = None) -
     `erase` also takes its text out of staging, the journal and the index, and cannot be undone.
     """
     with open_workspace(project) as workspace:
-        return forgetting.forget(workspace, id, erase)
+        forgotten = forgetting.forget(workspace, id, erase)
+        shutil.rmtree(cache.folder_of(workspace.home), ignore_errors=True)  # They quote memories.
+        return forgotten
 
 
 def undo(batch: str | None = None, *, project: str | Path | None = None) -> Change:

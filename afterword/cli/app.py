@@ -10,6 +10,7 @@ import typer
 
 import afterword
 from afterword.cli import (
+    briefing,
     grading,
     health,
     installing,
@@ -45,7 +46,7 @@ for _command in (
     *(searching.recall, saving.remember, grading.run, grading.grade, saving.save),
     *(reviewing.review, upkeep.why, upkeep.forget, upkeep.undo, upkeep.supersede, upkeep.promote),
     *(upkeep.maintain, searching.reindex, health.status, health.doctor, health.setup),
-    *(grading.pause, grading.resume),
+    *(grading.pause, grading.resume, briefing.brief, briefing.hook),
 ):
     app.command()(_command)
 app.command("eval")(grading.evaluate)
@@ -92,22 +93,11 @@ def run_app() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        if (explained := _explained(error)) is None:
+        from afterword.pipeline.failures import explained, is_foreseen
+
+        if not is_foreseen(error):
             raise
-        output.warn(explained[0])
+        output.warn(message := explained(error))
         if "--json" in sys.argv:
-            output.print_json({"error": explained[0]})
-        sys.exit(explained[1])
-
-
-def _explained(error: Exception) -> tuple[str, int] | None:
-    import sqlite3
-
-    if isinstance(error, afterword.AfterwordError):
-        return str(error), error.exit_code
-    if isinstance(error, OSError):
-        place = f"{error.filename}: " if error.filename else ""
-        return f"{place}{error.strerror or error}. Check the permissions and the free space.", 1
-    if isinstance(error, sqlite3.DatabaseError):
-        return f"state.sqlite in the home: {error}. Check the free space, and try again.", 1
-    return None
+            output.print_json({"error": message})
+        sys.exit(getattr(error, "exit_code", 1))

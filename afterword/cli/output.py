@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-if TYPE_CHECKING:
-    from datetime import datetime
+from afterword.phrases import counted as counted
+from afterword.phrases import short_path as short_path
+from afterword.phrases import span_from_now as span_from_now
 
+if TYPE_CHECKING:
     from afterword.pipeline.progress import Progress
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -56,30 +58,6 @@ def bold(text: str) -> str:
 
 def dim(text: str) -> str:
     return typer.style(text, dim=True)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def short_path(path: object) -> str:
-    from pathlib import Path
-
-    whole = Path(str(path))
-    for base, sign in ((Path.cwd(), ""), (Path.home(), "~")):
-        if whole.is_relative_to(base) and base != base.parent and whole != base:
-            return str(Path(sign, whole.relative_to(base)))
-    return str(path)
-
-
-def span_from_now(moment: "datetime") -> str:
-    import time
-
-    seconds = abs(time.time() - moment.timestamp())
-    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if seconds >= size:
-            return counted(round(seconds / size), unit)
-    return "under a minute"
 
 
 def ask(question: str) -> str:

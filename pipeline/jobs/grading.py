@@ -10,7 +10,6 @@ from afterword.pipeline.extraction.exchanges import Echoes, exchanges
 from afterword.pipeline.extraction.grader import Chunk, Grader
 from afterword.pipeline.extraction.grounding import ground
 from afterword.pipeline.queue import Queue, Round, Session
-from afterword.pipeline.stores.memories import tombstones
 from afterword.pipeline.stores.memories.routing import route
 from afterword.pipeline.stores.memories.writers import derive_cues
 from afterword.pipeline.workspace import Workspace
@@ -60,11 +59,7 @@ def _stage(
     standing, reversed_later = consolidate(
         blocks, workspace.index.embedder if len(blocks) > 1 else None
     )
-    forgotten = (
-        [stone for store in workspace.stores(project) for stone in tombstones.read(store)]
-        if blocks
-        else []
-    )
+    forgotten = workspace.tombstones_of(project) if blocks else []
     staged = [
         _routed(workspace, session, block)
         for block in standing

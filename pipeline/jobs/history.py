@@ -78,7 +78,7 @@ def undo(workspace: Workspace, batch: str | None) -> Change:
 
 
 def why(workspace: Workspace, memory_id: str) -> Provenance:
-    from afterword.pipeline.jobs.lookup import find_memory
+    from afterword.pipeline.jobs.lookup import find_memory, unknown_id
 
     if located := find_memory(workspace, memory_id):
         memory = located[1]
@@ -113,7 +113,7 @@ def why(workspace: Workspace, memory_id: str) -> Provenance:
                 sources=[source],
                 history=[],
             )
-    raise InputError(f"No memory has the id {memory_id}. `afterword recall` shows each one's id.")
+    raise unknown_id(memory_id)
 
 
 def _source(workspace: Workspace, source: dict[str, Any]) -> Source:

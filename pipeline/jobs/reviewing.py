@@ -7,8 +7,9 @@ from afterword.config.errors import InputError
 from afterword.config.settings import Category
 from afterword.pipeline.backlog import Entry
 from afterword.pipeline.blocks import Block, Value
-from afterword.pipeline.decoding import well_formed
+from afterword.pipeline.editing import LONGEST_TEXT, screened
 from afterword.pipeline.gate import neighbours
+from afterword.pipeline.gate.candidates import LONGEST_MEMORY
 from afterword.pipeline.gate.planning import Planned, Planner
 from afterword.pipeline.gate.report import Related, SaveReport
 from afterword.pipeline.jobs.saving import Approval, Saver
@@ -65,8 +66,13 @@ def edited(
     block: Block, text: str | None, scope: str | None = None, category: Category | None = None
 ) -> Block:
     """The block as a person wants it. Their own wording passes no filter but that for secrets."""
-    changes: dict[str, object] = {"scope": scope, "type": category}
-    if text := well_formed(text or "").strip():
+    changes: dict[str, object] = {
+        "scope": screened(scope or "", "The scope", 200),
+        "type": category,
+    }
+    if text := screened(
+        text or "", "The new text", LONGEST_MEMORY if block.record == "memory" else LONGEST_TEXT
+    ):
         changes |= {"origin": "person", "detail": text, "title": title_of(text)}
     changes = {name: value for name, value in changes.items() if value}
     return block.model_copy(update=changes | {"suggested_path": ""}) if changes else block

@@ -2,30 +2,29 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from filelock import FileLock, Timeout
 
 from afterword.config.errors import (
-    AfterwordError,
     ConfigError,
     DeferredError,
     ModelUnavailableError,
 )
 from afterword.pipeline import projects
 from afterword.pipeline.blocks import Block
+from afterword.pipeline.failures import explained
 from afterword.pipeline.projects import Project
 from afterword.pipeline.queue import Known, Queue, Session
-from afterword.pipeline.secrets import redact
 from afterword.pipeline.transcripts import discovery
 from afterword.pipeline.transcripts.reading import NotATranscriptError, Transcript
 from afterword.pipeline.transcripts.turns import Cursor
-from afterword.pipeline.words import shorten
 from afterword.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -80,7 +79,8 @@ class Worker:
         self._results: list[SessionResult] = []
         self._excluded = [folder.resolve() for folder in workspace.settings.transcripts.exclude]
 
-    def take_in(self) -> None:
+    def take_in(self, folders: Mapping[str, str] | None = None) -> None:
+        """`folders` gives, by path, the folder of a transcript that does not name its own."""
         if self._workspace.db.mark("excluded") != str(self._excluded):
             self._queue.reconsider_skipped()
             self._workspace.db.set_mark("excluded", str(self._excluded))
@@ -97,13 +97,15 @@ class Worker:
             elif last and last.session:
                 self._results.append(SessionResult(transcript.path, last.session, "unchanged"))
         for done, (transcript, expected) in enumerate(changed, 1):
-            self._read(transcript, expected)
+            self._read(transcript, expected, (folders or {}).get(transcript.path, ""))
             if len(changed) > 20:
                 self._workspace.progress("Reading transcripts", done, len(changed))
         if changed:
             self._queue.drop_context()
 
-    def grade(self, grader: "Grader", hold_up: str | None = None) -> list[SessionResult]:
+    def grade(
+        self, grader: "Grader", hold_up: str | None = None, must_yield: Callable[[], bool] = bool
+    ) -> list[SessionResult]:
         """Grade what is due. With a `hold_up`, everything waits for that reason."""
         results = {
             result.session_id: result
@@ -119,6 +121,8 @@ class Worker:
             if (result := results.get(session.id)) is None:  # Its file is gone; its turns are not.
                 self._results.append(result := SessionResult(session.path, session.id, "deferred"))
             result.status, result.project = "deferred", session.project.name
+            if not hold_up and must_yield():
+                hold_up = "a session that has just ended goes first"
             if reason := hold_up or self._reason_to_wait(session):
                 result.reason = reason
                 continue
@@ -145,7 +149,7 @@ class Worker:
         except DeferredError as error:
             result.reason = hold_up = str(error)
         except Exception as error:  # noqa: BLE001 - one session must never stop the others.
-            result.status, result.reason = "failed", _explained(error)
+            result.status, result.reason = "failed", explained(error)
             self._queue.fail(session.id, result.reason)
             hold_up = (
                 "the model is not available" if isinstance(error, ModelUnavailableError) else None
@@ -209,15 +213,16 @@ class Worker:
             return bool(last.error or not last.session)
         return bool(last.error) and last.retry_at <= time.time()
 
-    def _read(self, transcript: Transcript, expected: bool) -> None:
+    def _read(self, transcript: Transcript, expected: bool, folder: str) -> None:
         result = SessionResult(transcript.path, None, "unchanged")
+        project_of = partial(self._project_of, folder)
         try:
-            cursor = self._queue.take_in(transcript, self._project_of, self._again)
+            cursor = self._queue.take_in(transcript, project_of, self._again)
         except Exception as error:  # noqa: BLE001 - one file must never stop the others.
             if isinstance(error, NotATranscriptError) and not expected:
                 self._queue.skip(transcript)
                 return
-            result.status, result.reason = "failed", _explained(error)
+            result.status, result.reason = "failed", explained(error)
             self._queue.fail_reading(transcript, result.reason)
         else:
             result.session_id = cursor.session_id or None
@@ -229,7 +234,8 @@ class Worker:
                 )
         self._results.append(result)
 
-    def _project_of(self, cursor: Cursor) -> Project | None:
+    def _project_of(self, folder: str, cursor: Cursor) -> Project | None:
+        cursor.folder = cursor.folder or folder
         if cursor.folder and self._is_excluded(Path(cursor.folder)):
             return None
         if self._workspace.project_is_explicit or not cursor.folder:
@@ -238,11 +244,3 @@ class Worker:
 
     def _is_excluded(self, folder: Path) -> bool:
         return any(folder.resolve().is_relative_to(excluded) for excluded in self._excluded)
-
-
-def _explained(error: Exception) -> str:
-    if isinstance(error, AfterwordError):
-        return redact(str(error))
-    return (
-        shorten(redact(f"unexpected {type(error).__name__}: {error}"), 300) + ". Please report it."
-    )

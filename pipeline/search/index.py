@@ -3,6 +3,7 @@
 import logging
 import shutil
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -132,6 +133,33 @@ class Index:
         """A message for each file that could not be read."""
         numbers = (self._manifest.shelf(shelf)[0] for shelf in shelves)
         return [problem for number in numbers for problem in self._manifest.problems(number)]
+
+    def fault(self, shelf: Shelf) -> str | None:
+        """Bring a shelf up to date, and say what is wrong with its rows. Nothing is mended."""
+        with self._lock:
+            try:
+                (number,) = self._refresh([shelf], [listing := shelf.listing()])
+                wanted = [row for name, _, _ in listing for row in _read(shelf, number, name)[0]]
+                held = self.table.where(f"shelf = {number}") if self.table.exists else []
+                if held:  # Only a search reads the files of the keyword index.
+                    self.table.matching(held[0]["terms"].split()[:1], None, 1)
+            except _DAMAGE as error:
+                return f"{self._root}: is damaged ({error})"
+        counts = Counter((row["file"], row["content"]) for row in wanted)
+        counts.subtract((row["file"], row["content"]) for row in held)
+        wrong = sorted({file for (file, _), count in counts.items() if count})
+        return f"{self._root}: does not agree with {shelf.root / wrong[0]}" if wrong else None
+
+    def rebuild(self, shelf: Shelf) -> None:
+        """Write one shelf's rows anew. The other shelves keep theirs, unless there is damage."""
+        with self._lock:
+            if self.fault(shelf):
+                self.discard()
+            else:
+                number = self._manifest.shelf(shelf)[0]
+                names = self._manifest.files(number)
+                self._manifest.note(number, ((name, _UNFINISHED, 0, None) for name in names))
+            self.refresh([shelf])
 
     def discard(self) -> None:
         """Delete the index with all its old versions. The next search builds it again."""

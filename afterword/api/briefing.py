@@ -1,0 +1,39 @@
+"""What an agent should know at the start."""
+
+import logging
+from pathlib import Path
+
+from afterword.config.errors import InputError
+from afterword.config.settings import SMALLEST_BRIEF
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.brief import composing, wording
+from afterword.pipeline.workspace import open_workspace
+
+log = logging.getLogger(__name__)
+
+
+class Brief(Value):
+    text: str
+    """Empty where nothing is known."""
+    tokens: int
+    """An estimate that errs high."""
+    held: int
+    accept: list[str]
+    """For the person: the command that accepts each waiting correction."""
+
+
+def brief(*, tokens: int | None = None, project: str | Path | None = None) -> Brief:
+    """Standing rules, the focus, pending items and critical findings, within a token budget."""
+    if tokens is not None and tokens < SMALLEST_BRIEF:
+        raise InputError(f"A brief needs {SMALLEST_BRIEF} tokens or more. Allow it more.")
+    with open_workspace(project) as workspace:
+        budget = tokens or workspace.settings.brief_tokens
+        composed = composing.compose(workspace, workspace.project, budget)
+    for problem in composed.problems:
+        log.warning("%s", problem)
+    return Brief(
+        text=composed.text,
+        tokens=wording.tokens(composed.text) if composed.text else 0,
+        held=composed.held,
+        accept=[composing.accepting(entry) for entry in composed.corrections],
+    )

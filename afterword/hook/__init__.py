@@ -1,0 +1,88 @@
+"""`afterword hook`: one entry for every agent's events. It never fails, and it is quick (K9)."""
+
+import os
+import sys
+from _json import scanstring  # `json` imports `re`, which would double a capture's time.
+
+from afterword import launching
+from afterword.pipeline.jobs import hooks
+
+RECALL_FLAG = "--recall"
+
+_LARGEST_PAYLOAD = 32_000_000
+_STEPS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "BeforeAgent": "prompt",
+    "Stop": "turn",
+    "StopFailure": "turn",
+    "AfterAgent": "turn",
+    "PreCompact": "compact",
+    "PreCompress": "compact",
+    "SessionEnd": "end",
+}
+
+
+def main(arguments: list[str], project: str = "") -> None:
+    """`arguments` may name the agent. Unknown ones are ignored: exit 2 would block the agent."""
+    home = os.path.realpath(os.path.expanduser(os.environ.get("AFTERWORD_HOME") or "~/.afterword"))
+    step = "input"
+    try:
+        payload = sys.stdin.buffer.read(_LARGEST_PAYLOAD).decode(errors="replace")
+        if os.environ.get(launching.GRADING):
+            return
+        os.makedirs(home, 0o700, exist_ok=True)
+        if not (event := _field(payload, "hook_event_name")):
+            hooks.set_failure(home, step, "stdin held no agent's event. Run `afterword doctor`.")
+            return
+        hooks.set_failure(home, step, None)
+        for agent in filter(str.isalnum, arguments[:1]):
+            hooks.write_whole(launching.fired_mark(home, agent), event)
+        step = _STEPS.get(event, "")
+        if step and (step != "prompt" or RECALL_FLAG in arguments):
+            _handle(step, payload, home, os.path.abspath(project or _field(payload, "cwd")))
+            hooks.set_failure(home, step, None)
+    except Exception as error:  # noqa: BLE001 - whatever it is, the agent must go on.
+        record_failure(home, step, error)
+
+
+def record_failure(home: str, step: str, error: Exception) -> None:
+    from afterword.pipeline.failures import explained
+
+    try:
+        hooks.set_failure(home, step, explained(error))
+    except OSError:
+        print(f"afterword: {explained(error)}", file=sys.stderr)
+
+
+def _handle(step: str, payload: str, home: str, folder: str) -> None:
+    if step in ("turn", "compact", "end") and (transcript := _field(payload, "transcript_path")):
+        from afterword.hook.detaching import start_worker
+
+        path = os.path.join(folder, os.path.expanduser(transcript))
+        hooks.leave_note(home, path, folder, step == "end")
+        start_worker(home)
+    if step in ("turn", "end") or not os.path.isdir(folder):
+        return
+    from afterword.hook import replies
+
+    event = _field(payload, "hook_event_name")
+    if step == "start":
+        replies.give_brief(event, home, folder)
+    elif step == "prompt":
+        replies.give_recall(event, _field(payload, "prompt"), folder)
+    else:
+        replies.keep_state(folder)
+
+
+def _field(payload: str, name: str) -> str:
+    """A string member of the payload. A quote inside a string is escaped, so cannot pass as one."""
+    rest = payload
+    while rest := rest.partition(f'"{name}"')[2].lstrip():
+        if rest.startswith(":"):
+            value = rest[1:].lstrip()
+            try:
+                return scanstring(value, 1, False)[0] if value.startswith('"') else ""
+            except ValueError:
+                break
+    return ""

@@ -1,0 +1,28 @@
+"""Counts, paths and spans of time in words, for every front door."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from datetime import datetime
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short_path(path: object) -> str:
+    whole = Path(str(path))
+    for base, sign in ((Path.cwd(), ""), (Path.home(), "~")):
+        if whole.is_relative_to(base) and base != base.parent and whole != base:
+            return str(Path(sign, whole.relative_to(base)))
+    return str(path)
+
+
+def span_from_now(moment: "datetime") -> str:
+    seconds = abs(time.time() - moment.timestamp())
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return counted(round(seconds / size), unit)
+    return "under a minute"
