@@ -20,7 +20,7 @@ from afterword.config.grading import GRADING
 from afterword.config.settings import Settings
 from afterword.graders.agents import notices, process
 from afterword.graders.backends import what_leaves
-from tests import test_agent_backends_fake as fake_program
+from tests import fake_agent_program
 from tests.support import MADE_UP_KEY, conversation, files_holding, make_idle, write_lines
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The fakes are scripts.")
@@ -41,7 +41,9 @@ class Fake:
     def __init__(self, name, folder):
         self.name, self.folder = name, folder
         folder.mkdir(parents=True)
-        (folder / name).write_text(f"#!{sys.executable}\n{Path(fake_program.__file__).read_text()}")
+        (folder / name).write_text(
+            f"#!{sys.executable}\n{Path(fake_agent_program.__file__).read_text()}"
+        )
         (folder / name).chmod(0o755)
         self.will()
 
@@ -272,7 +274,7 @@ def test_codex_stops_at_the_share_that_its_sessions_log(agent, session, used, re
 
 
 def test_only_a_background_run_waits_while_the_person_works(agent, session):
-    fake_program.leave_transcript(agent.name, "Rename the module.", "/elsewhere/app")
+    fake_agent_program.leave_transcript(agent.name, "Rename the module.", "/elsewhere/app")
     reasons = {result.path: result.reason for result in afterword.run().sessions}
     assert "you are working with" in reasons[str(session)] and not agent.calls
     assert afterword.run(session).sessions[0].status == "graded"
