@@ -1,4 +1,4 @@
-"""Notice a damaged file, read what is left of it, and set it aside before repairing it (U30)."""
+"""Report a lost or damaged file, read what is left, and set it aside before repair (U29, U30)."""
 
 import logging
 import re
@@ -50,11 +50,11 @@ def examine(content: bytes) -> tuple[list[str], str]:
     return lines, cause
 
 
-def repair(files: Files, path: Path, now: datetime) -> str | None:
-    """Says what it did, or None for a sound file. With nothing to save, the file is left empty."""
+def repair(files: Files, path: Path, now: datetime) -> None:
+    """A sound file is left alone. With nothing to save, a damaged one is left empty."""
     lines, cause = examine(files.read(path) or b"")
     if not cause:
-        return None
+        return
     copy = files.set_aside(path, f"{path.name}.corrupted.{now:%Y%m%d-%H%M%S}")
     salvaged = "".join(f"{line}\n" for line in lines) if any(map(str.strip, lines)) else ""
     content, outcome = salvaged.encode(), "started afresh with what could be read"
@@ -65,7 +65,15 @@ def repair(files: Files, path: Path, now: datetime) -> str | None:
             content, outcome = kept, f"restored from {backup.name}"
             break
     files.put(path, content)
-    return f"{path}: was damaged ({cause}). It is kept as {copy.name}, and was {outcome}."
+    log.warning(
+        "%s: was damaged (%s). It is kept as %s, and was %s.", path, cause, copy.name, outcome
+    )
+
+
+def gap(path: Path, now: datetime, is_log: bool) -> list[str]:
+    """Report a file that has gone missing. Gives the lines that its successor begins with."""
+    log.warning("%s: was missing, and is begun again. Earlier entries may be lost.", path)
+    return [f"# Created on {now:%Y-%m-%d %H:%M:%S} (previous log missing)", ""] if is_log else []
 
 
 def _text(content: bytes) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from afterword.pipeline.stores.user import damage, entries
 from afterword.pipeline.stores.user.texts import Said, folded, split_issues
 
 FILE = "decision-log.md"
+ARCHIVES = "archive/decision-log-*.md"
 EMPTY = ["# Decision Log"]
 APPROVED, REJECTED, DEFERRED, ROUTED = "APPROVED", "REJECTED", "DEFERRED", "ROUTED"
 LARGEST_LOG = 100_000
@@ -46,10 +47,13 @@ class Decision:
         return f"{self.title} - {self.day}" if self.day else self.title
 
     @property
+    def subject(self) -> str:
+        title = "" if folded(self.title) in folded(self.choice) else self.title
+        return " for ".join(filter(None, [" ".join(self.choice.split()), title]))
+
+    @property
     def summary(self) -> str:
-        subject = "" if folded(self.title) in folded(self.choice) else self.title
-        what = " for ".join(filter(None, [" ".join(self.choice.split()), subject]))
-        return f"{self.verdict.capitalize()} {what}".strip()
+        return f"{self.verdict.capitalize()} {self.subject}".strip()
 
     @property
     def text(self) -> str:
@@ -69,12 +73,33 @@ def recent(files: Files, root: Path, count: int = 5) -> list[Decision]:
     return [d for d in logged if not d.superseded_by and d.verdict != ROUTED][-count:]
 
 
+def matching(
+    found: Sequence[Decision],
+    text: str,
+    verdict: str,
+    issues: Sequence[str],
+    since: date | None,
+    until: date | None,
+) -> list[Decision]:
+    """Those that meet every condition given. Each word of `text` has to occur."""
+    wanted = folded(text).split()
+    return [
+        each
+        for each in found
+        if verdict in ("", each.verdict)
+        and all(issue in each.issues for issue in issues)
+        and not (since and (each.day or date.min) < since)
+        and not (until and (each.day or date.max) > until)
+        and all(word in folded(each.text) for word in wanted)
+    ]
+
+
 def parse(lines: Sequence[str]) -> list[Decision]:
     return _settled([decision for decision, _ in _located(lines)])
 
 
 def archives(files: Files, root: Path) -> list[Path]:
-    return sorted(files.check(root / "archive").glob("decision-log-*.md"))
+    return [files.check(path) for path in sorted(root.glob(ARCHIVES))]
 
 
 def split_verdict(text: str) -> tuple[str, str]:
@@ -102,7 +127,7 @@ def put(files: Files, root: Path, new: Decision, said: Said) -> tuple[Decision, 
     else:
         for decision, entry, path in reversed(related):
             if not decision.superseded_by:
-                entries.put(files.open(path), entry, "Superseded By", new.name, _SHAPE)
+                entries.put(files.open(path), entry, {"Superseded By": new.name}, _SHAPE)
     logged = _located(damage.read(files, root / FILE))
     later = (entry.start for d, entry in logged if d.day and d.day > said.day)
     document = files.open(root / FILE, EMPTY)

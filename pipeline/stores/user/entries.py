@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -50,15 +50,23 @@ def field_lines(shape: str, name: str, value: str) -> list[str]:
     return [first, *(f"  {line}".rstrip() for line in rest)]
 
 
-def put(document: Document, entry: Entry, name: str, value: str, shape: str) -> None:
-    """Change a field, or add it after the last one. The entry must be found again afterwards."""
-    if span := entry.spans.get(name.casefold()):
-        old = fields.parse(document.lines[span[0]])
-        if old and entry[name] != value:
-            document.replace(*span, [f"{old.opening.rstrip()} {escaping.inline(value)}"])
-        return
-    at = max((stop for _, stop in entry.spans.values()), default=entry.start + 1)
-    document.insert(at, [fields.line(shape, name, value)])
+def put(document: Document, entry: Entry, values: Mapping[str, str], shape: str) -> None:
+    """Change fields, and add new ones after the last. The entry must be found again afterwards."""
+    new = [
+        fields.line(shape, n, v or "None")
+        for n, v in values.items()
+        if n.casefold() not in entry.spans
+    ]
+    document.insert(max((stop for _, stop in entry.spans.values()), default=entry.start + 1), new)
+    changed = [
+        (entry.spans[name.casefold()], value)
+        for name, value in values.items()
+        if name.casefold() in entry.spans and entry[name] != value
+    ]
+    for (start, stop), value in sorted(changed, reverse=True):
+        if old := fields.parse(document.lines[start]):
+            line = f"{old.opening.rstrip()} {escaping.inline(value or 'None')}"
+            document.replace(start, stop, [line])
 
 
 def quoted(text: str) -> str:

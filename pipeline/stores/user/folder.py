@@ -29,8 +29,7 @@ FILES = (handoff.FILE, preferences.FILE, decisions.FILE, pending.FILE)
 def prepare(files: Files, root: Path, now: datetime) -> None:
     """Create what is missing and repair what is damaged, with a warning for each loss."""
     for path in [*(root / name for name in FILES), *decisions.archives(files, root)]:
-        if notice := damage.repair(files, path, now):
-            log.warning("%s", notice)
+        damage.repair(files, path, now)
     last_handoff = damage.read(files, root / handoff.FILE)
     for view in views.ALL:
         path = root / view.source
@@ -38,18 +37,12 @@ def prepare(files: Files, root: Path, now: datetime) -> None:
             # The handoff's list may be all that is left of the file.
             lines = view.rebuilt(view.texts(last_handoff))
             if content is None and last_handoff:
-                lines = [*gap(path, now, is_log=view is views.DECISIONS), *lines]
+                lines = [*damage.gap(path, now, is_log=view is views.DECISIONS), *lines]
             files.open(path, lines)
     if not last_handoff:
         document = files.open(root / handoff.FILE, handoff.empty(now.date()))
         for view in views.ALL:
             view.refresh(document, view.wanted(files, root))
-
-
-def gap(path: Path, now: datetime, is_log: bool) -> list[str]:
-    """Report a file that has gone missing. Gives the lines that its successor begins with."""
-    log.warning("%s: was missing, and is begun again. Earlier entries may be lost.", path)
-    return [f"# Created on {now:%Y-%m-%d %H:%M:%S} (previous log missing)", ""] if is_log else []
 
 
 @contextmanager

@@ -21,10 +21,11 @@ _FIELDS = {
     "User State": ("Availability", "Last Interaction", "Engagement Level"),
     "Active Context": ("Current Project", "Active Issue", "Active Role Handoff"),
 }
-SECTIONS = (*_FIELDS, PENDING, DECISIONS, COMMUNICATION, RESUME)
+LISTS = (PENDING, DECISIONS, COMMUNICATION)
+SECTIONS = (*_FIELDS, *LISTS, RESUME)
 
 _SHAPE = "- {}:"
-_USUAL_STEP = "Read pending-items.md, user-preferences.md and decision-log.md beside this file"
+USUAL_STEP = "Read pending-items.md, user-preferences.md and decision-log.md beside this file"
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def empty(today: date) -> list[str]:
     for title in SECTIONS:
         written = (fields.line(_SHAPE, n, values.get(n, "None")) for n in _FIELDS.get(title, ()))
         lines += ["", f"## {title}", *written]
-    return [*lines, "When resuming:", f"1. {_USUAL_STEP}"]
+    return [*lines, "When resuming:", f"1. {USUAL_STEP}"]
 
 
 def next_session_id(last: str, today: date) -> str:
@@ -102,7 +103,7 @@ def put_steps(document: Document, steps: Sequence[str]) -> None:
     for item in reversed(old):
         document.replace(item.start, item.stop, [])
     opening = ["When resuming:"] if not old and at == section.start + 1 else []
-    numbered = enumerate(steps or [_USUAL_STEP], 1)
+    numbered = enumerate(steps or [USUAL_STEP], 1)
     document.insert(at, [*opening, *(f"{n}. {escaping.inline(step)}" for n, step in numbered)])
 
 

@@ -26,7 +26,6 @@ from afterword.pipeline.stores.user.preferences import Preference
 from afterword.pipeline.stores.user.texts import Said, folded, one_of, optional, required
 from afterword.pipeline.words import shorten
 
-_LONGEST_NAME = 200
 _LONGEST_NOTE = 500
 _MOST_STEPS = 12
 
@@ -69,6 +68,14 @@ class Added:
 
 
 @dataclass(frozen=True)
+class Resolved:
+    item: Item
+    outcome: str
+    decision: Decision | None
+    unblocked: list[Item]
+
+
+@dataclass(frozen=True)
 class Availability:
     state: str
     consequence: str
@@ -91,11 +98,11 @@ def prefer(
     """`said` is a day or, better, a moment. An older statement never displaces a newer one."""
     when = Said.of(said, now)
     new = Preference(
-        key=required(key, "the key", _LONGEST_NAME).rstrip(": "),
+        key=required(key, "the key", texts.LONGEST_NAME).rstrip(": "),
         value=required(value, "the value"),
         inferred=inferred,
         day=when.day,
-        group=optional(group, "the group", _LONGEST_NAME).strip("#*: "),
+        group=optional(group, "the group", texts.LONGEST_NAME).strip("#*: "),
         quote=optional(quote, "the quote"),
         moment=when.moment,
     )
@@ -177,7 +184,7 @@ def verdict_named(word: str, allowed: Sequence[str]) -> str:
 
 
 def log_routing(files: Files, root: Path, request: str, role: str, now: datetime) -> Decision:
-    request, role = required(request, "the request"), required(role, "the role", _LONGEST_NAME)
+    request, role = required(request, "the request"), required(role, "the role", texts.LONGEST_NAME)
     title = shorten(request, 80)
     routing = Decision(
         title=title,
@@ -221,10 +228,39 @@ def add_item(
         return Added(pending.add(files, root, item), delivery)
 
 
-def remove_item(files: Files, root: Path, item: Item, now: datetime) -> list[Item]:
-    """Gives the items that depended on it."""
-    with folder.changing(files, root, now, views.PENDING):
-        return pending.remove(files, root, item)
+def resolve(
+    files: Files,
+    root: Path,
+    name: str,
+    outcome: str,
+    now: datetime,
+    *,
+    verdict: str = "",
+    choice: str = "",
+    reason: str = "",
+) -> Resolved:
+    """A decided item enters the log under its own text."""
+    outcome = one_of(outcome, ("answered", "decided", "cancelled"), "an outcome")
+    if outcome != "decided" and (verdict or choice):
+        raise InputError("Only a decided item has a verdict and a choice. Resolve it as decided.")
+    item = pending.named(pending.items(files, root), name)
+    if outcome != "decided":
+        with folder.changing(files, root, now, views.PENDING):
+            return Resolved(item, outcome, None, pending.remove(files, root, item))
+    if not verdict:
+        raise InputError("A decided item needs a verdict. Give --verdict approved or rejected.")
+    decided = decide(
+        files,
+        root,
+        item.text,
+        verdict_named(verdict, (APPROVED, REJECTED)),
+        choice or item.text,
+        now,
+        reason=reason,
+        issues=item.related,
+        answers=item.id,
+    )
+    return Resolved(item, outcome, decided.decision, decided.unblocked)
 
 
 def gate(files: Files, root: Path, priority: str) -> Delivery:

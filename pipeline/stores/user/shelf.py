@@ -1,8 +1,156 @@
-"""What recall finds in this store."""
+"""What recall finds in the user context, in the records, and in other people's handoffs."""
 
-from afterword.pipeline.search.records import Shelf
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, time
+from functools import partial
+from pathlib import Path
+
+from afterword.pipeline.decoding import decode, parse_time
+from afterword.pipeline.digests import digest
+from afterword.pipeline.editing import Files, PathError
+from afterword.pipeline.markdown import frontmatter, sections
+from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.stores.places import Places
+from afterword.pipeline.stores.user import damage, decisions, entries, handoff, pending, preferences
+from afterword.pipeline.stores.user.records import approvals, interactions, logs, projects
+from afterword.pipeline.stores.user.texts import folded
+from afterword.pipeline.words import shorten
+
+KIND = "user"
+
+_Reader = Callable[[Path, Sequence[str]], Iterable[Record]]
 
 
 def shelves(places: Places, project: str) -> list[Shelf]:
-    return []
+    own = own_shelves(places, project)
+    others = places.root / "thoughts" / "shared" / "handoffs"
+    # Behind a link they are read only if the user's own setting points there too.
+    if (real := others.resolve()) not in (others, places.user.parent):
+        return own
+    taken = [places.user / name for name in _own_files(places)]
+    skipped = {path.relative_to(real).as_posix() for path in taken if path.is_relative_to(real)}
+    if real != places.user:  # The index tells shelves apart by their folders.
+        own.append(Shelf(real, project, partial(_other_handoff, real), frozenset(skipped)))
+    return own
+
+
+def own_shelves(places: Places, project: str) -> list[Shelf]:
+    """Only the files whose formats this store knows."""
+    parse = partial(_records, Files(places.trusted))
+    return [
+        Shelf(places.user, project, parse, only=_own_files(places)),
+        Shelf(
+            places.records, project, parse, only=(logs.PROJECTS, logs.APPROVALS, logs.INTERACTIONS)
+        ),
+    ]
+
+
+def _own_files(places: Places) -> tuple[str, ...]:
+    archives = (f"archive/{path.name}" for path in sorted(places.user.glob(decisions.ARCHIVES)))
+    return handoff.FILE, preferences.FILE, pending.FILE, decisions.FILE, *archives
+
+
+def _records(files: Files, path: Path, content: bytes) -> list[Record]:
+    try:
+        files.check(path)
+    except PathError:
+        raise ValueError("it is reached through a link") from None
+    return list(_READERS.get(path.name, _decisions)(path, damage.readable(path, content)))
+
+
+def _record(
+    path: Path, id: str, type: str, title: str, parts: Iterable[str], at: date | None, by: str = ""
+) -> Record:
+    return Record(
+        id=id,
+        kind=KIND,
+        type=type,
+        path=path,
+        title=title,
+        text="\n".join(filter(None, parts)),
+        recorded=at
+        if at is None or isinstance(at, datetime)
+        else datetime.combine(at, time(), UTC),
+        superseded_by=by,
+    )
+
+
+def _preferences(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    found = sorted(preferences.parse(lines), key=lambda each: each.superseded)
+    ids = list(entries.stable_ids((KIND, folded(each.text)) for each in found))
+    standing = {folded(p.key): id for p, id in zip(found, ids, strict=True) if not p.superseded}
+    for each, id in zip(found, ids, strict=True):
+        by = standing.get(folded(each.key), "a later preference") if each.superseded else ""
+        parts = f"{each.text} ({each.origin})", entries.quoted(each.quote)
+        yield _record(path, id, "preference", each.text, parts, each.moment or each.day, by)
+
+
+def _decisions(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    found = decisions.parse(lines)
+    last = {folded(each.name): each.id for each in found}
+    for each in found:
+        successor = last.get(folded(each.superseded_by), each.id)
+        by = each.superseded_by if successor == each.id else successor
+        type = "routing" if each.verdict == decisions.ROUTED else "decision"
+        yield _record(path, each.id, type, each.title, [each.text], each.moment or each.day, by)
+
+
+def _pending(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    for item in pending.parse(lines):
+        parts = item.summary, " ".join(item.related)
+        yield _record(path, item.id, "pending", item.text, parts, item.added)
+
+
+def _handoff(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    """Without its lists, which would repeat the other files' records."""
+    last = handoff.parse(lines)
+    views = (sections.whole(lines, title) for title in handoff.LISTS)
+    hidden = {at for view in views if view for at in range(view.start, view.stop)}
+    text = [line for at, line in enumerate(lines) if at not in hidden and not line.endswith("None")]
+    title = " ".join(filter(None, ["Session handoff", last.current_project, last.active_issue]))
+    yield _record(
+        path, digest(KIND, path.name, length=10), "handoff", title, text, last.last_updated
+    )
+
+
+def _approvals(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    for each in approvals.parse(lines):
+        parts = [
+            f"{each.operation}: {each.decision.lower()}",
+            *(each.reason, entries.quoted(each.quote), each.conditions, each.alternative),
+            *(each.outcome, *(correction.text for correction in each.corrections)),
+        ]
+        yield _record(path, each.id, "approval", each.operation, parts, each.at)
+
+
+def _projects(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    for each in projects.parse(lines):
+        id = digest(KIND, "project", folded(each.name), length=10)
+        parts = each.purpose, entries.quoted(each.requirement), f"{each.status} {each.path}"
+        yield _record(path, id, "project", each.name, parts, each.created)
+
+
+def _interactions(path: Path, lines: Sequence[str]) -> Iterator[Record]:
+    for each in interactions.parse(lines):
+        parts = each.request, each.response, *each.actions, each.acknowledgment, each.follow_up
+        yield _record(path, each.id, "interaction", shorten(each.request, 80), parts, each.at)
+
+
+def _other_handoff(root: Path, path: Path, content: bytes) -> list[Record]:
+    lines = decode(content).split("\n")
+    head, body = frontmatter.read(lines), lines[frontmatter.length(lines) :]
+    heading = next((section.title for section in sections.sections(body)), path.stem)
+    id = digest(KIND, path.relative_to(root).as_posix(), length=10)
+    at = parse_time(head.get("date")) or entries.day_in(path.name)
+    title = str(head.get("topic") or heading)
+    return [_record(path, id, "handoff", title, ["\n".join(body)], at)]
+
+
+_READERS: dict[str, _Reader] = {
+    handoff.FILE: _handoff,
+    preferences.FILE: _preferences,
+    pending.FILE: _pending,
+    Path(logs.APPROVALS).name: _approvals,
+    Path(logs.PROJECTS).name: _projects,
+    Path(logs.INTERACTIONS).name: _interactions,
+}

@@ -11,6 +11,7 @@ from afterword.pipeline.editing import screened
 from afterword.pipeline.words import one_line
 
 LONGEST_LINE = 2000
+LONGEST_NAME = 200
 
 _Word = TypeVar("_Word", bound=str)
 

@@ -1,0 +1,67 @@
+"""The user context that is kept in a GitHub issue's comments."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.api.user.opening import reading
+from afterword.config.errors import InputError
+from afterword.pipeline.stores.memories.routing import sensitive_class
+from afterword.pipeline.stores.user import issue_block as blocks
+from afterword.pipeline.workspace import open_workspace
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    url: str | None
+    """The comment's address, if it was posted."""
+
+
+def read_issue(issue: int | str, *, project: str | Path | None = None) -> list[blocks.Value]:
+    """An `int` is an issue's number, and a `str` is a comment's text.
+
+    Where GitHub cannot be read, there is a warning and no values.
+    """
+    if isinstance(issue, str):
+        return blocks.values([blocks.Comment("the caller", issue)])
+    from afterword.pipeline.stores.user import github
+
+    with reading(project) as (_, places):
+        try:
+            return blocks.values(github.comments(places.root, issue))
+        except github.GitHubError as error:
+            log.warning("%s Going on from the local files.", error)
+            return []
+
+
+def issue_block(
+    *,
+    preferences: Sequence[str] = (),
+    decisions: Sequence[str] = (),
+    pending: Sequence[str] = (),
+    availability: str | None = None,
+    post_to: int | None = None,
+    project: str | Path | None = None,
+) -> Block:
+    """Render a block of these values. Only with `post_to` is it posted, and the issue labelled."""
+    text = blocks.render(
+        {
+            blocks.PREFERENCE: preferences,
+            blocks.DECISION: decisions,
+            blocks.PENDING: pending,
+            blocks.AVAILABILITY: [] if availability is None else [availability],
+        }
+    )
+    with open_workspace(project) as workspace:
+        layout, root = workspace.store(workspace.project).layout, workspace.project.root
+    if sensitive_class(" ".join([*preferences, *decisions, *pending]), layout):
+        raise InputError("A value is on a topic that the settings call sensitive. Leave it out.")
+    if post_to is None:
+        return Block(text, None)
+    from afterword.pipeline.stores.user import github
+
+    return Block(text, github.post(root, post_to, text))

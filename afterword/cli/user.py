@@ -1,5 +1,0 @@
-"""The `user` commands."""
-
-from afterword.cli.groups import group
-
-app = group()
