@@ -43,7 +43,8 @@ def test_the_keys_of_another_start_open_nothing():
     assert client.get(earlier.address()).status_code == 403
     for cookie, status in ((earlier.cookie, 403), (keys.token, 403), (keys.cookie, 200)):
         assert (
-            client.get(keys.root, headers={"cookie": f"afterword={cookie}"}).status_code == status
+            client.get(f"{keys.root}review", headers={"cookie": f"afterword={cookie}"}).status_code
+            == status
         )
 
 

@@ -3,12 +3,14 @@
 import re
 import sqlite3
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import afterword
 from afterword.api.activity import activity
+from afterword.pipeline.blocks import Block
+from afterword.pipeline.workspace import open_workspace
 from afterword.ui import marking, wording
 from tests.support import MADE_UP_KEY, Refusal, candidate, snapshot
 from tests.ui_support import FEW, MANY, MARKUP, NEW, OLD, audit, hold, recalled, signed_in, words
@@ -113,8 +115,15 @@ def test_many_held_items_come_in_pages(client, configure):
     assert "26 to 27 of 27" in words(second)
 
 
-def test_an_unknown_reason_reads_as_words():
-    assert wording.reason("OUT-OF-HOURS") == "It is held as “out of hours”."
+def test_a_draft_keeps_its_lines_and_an_unknown_reason_reads_as_words(client):
+    detail = "## Goal\nSpeed up the export.\n\n## Outcome\nIt takes 4 s."
+    named = {"id": "d1", "scope": "", "type": "context", "title": "Faster export"}
+    draft = Block(**named, detail=detail, said_at=datetime.now(UTC), record="episode")
+    with open_workspace(None) as workspace:
+        workspace.backlog.move(draft, workspace.project, "held", "DRAFT+OUT-OF-HOURS")
+    page = client.get("review")
+    assert f"{wording.reason('DRAFT')} It is held as “out of hours”. episode" in words(page)
+    assert f">{detail}</p>" in page.text and "Faster export" in words(page)
 
 
 def test_marks_escape_and_survive_overlaps():

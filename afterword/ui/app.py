@@ -1,6 +1,5 @@
 """Route each request to its view, and turn errors into messages."""
 
-import sqlite3
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
@@ -15,6 +14,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 import afterword
+from afterword.pipeline.failures import explained, is_foreseen
 from afterword.ui import activity, findings, memories, review
 from afterword.ui.guard import STATIC, Guard, Keys
 from afterword.ui.rendering import problem
@@ -40,7 +40,6 @@ _ACTIONS: dict[str, View] = {
     "forget": memories.forget,
     "undo": activity.undo,
 }
-_EXPECTED = (afterword.AfterwordError, OSError, sqlite3.DatabaseError)
 
 
 def create_app(keys: Keys, project: str | Path | None) -> ASGIApp:
@@ -48,11 +47,7 @@ def create_app(keys: Keys, project: str | Path | None) -> ASGIApp:
 
     def reading(name: str, view: View) -> Route:
         def endpoint(request: Request) -> Response:
-            try:
-                return view(Visit(desk, request.query_params))
-            except _EXPECTED as error:
-                code = 400 if isinstance(error, afterword.InputError) else 500
-                return problem(code, "This cannot be shown", str(error), desk.root)
+            return _answer(view, Visit(desk, request.query_params), _not_shown)
 
         return Route(desk.root + name, endpoint)
 
@@ -60,10 +55,7 @@ def create_app(keys: Keys, project: str | Path | None) -> ASGIApp:
         async def endpoint(request: Request) -> Response:
             async with request.form(max_files=0) as form:
                 visit = Visit(desk, {key: str(value) for key, value in form.items()})
-            try:
-                return await run_in_threadpool(action, visit)
-            except _EXPECTED as error:
-                return visit.back(Notice(str(error), failed=True))
+            return await run_in_threadpool(_answer, action, visit, _not_done)
 
         return Route(desk.root + name, endpoint, methods=["POST"])
 
@@ -82,3 +74,21 @@ def create_app(keys: Keys, project: str | Path | None) -> ASGIApp:
     ]
     handlers = {HTTPException: refused, Exception: refused}
     return Guard(Starlette(routes=routes, exception_handlers=handlers), keys)
+
+
+def _answer(view: View, visit: Visit, failed: Callable[[Visit, Exception], Response]) -> Response:
+    try:
+        return view(visit)
+    except Exception as error:
+        if not is_foreseen(error):
+            raise
+        return failed(visit, error)
+
+
+def _not_shown(visit: Visit, error: Exception) -> Response:
+    code = 400 if isinstance(error, afterword.InputError) else 500
+    return problem(code, "This cannot be shown", explained(error), visit.desk.root)
+
+
+def _not_done(visit: Visit, error: Exception) -> Response:
+    return visit.back(Notice(explained(error), failed=True))

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from afterword.cli.output import counted, short_path, span_from_now
+from afterword.phrases import counted, short_path, span_from_now
 from afterword.pipeline.words import shorten
 from afterword.ui import marking, wording
 

@@ -18,6 +18,7 @@ def held_items(visit: Visit) -> Response:
     ids = [item.id for item in held]
     current = ids.index(visit.field("at")) if visit.field("at") in ids else 0
     start = current - current % _AT_ONCE
+    unsaved, visit.desk.unsaved = visit.desk.unsaved, {}
     return visit.page(
         "review",
         ids=ids,
@@ -25,7 +26,7 @@ def held_items(visit: Visit) -> Response:
         start=start,
         current=current,
         latest=next(reversed(visit.desk.decisions.items()), None),
-        unsaved=visit.desk.unsaved,
+        unsaved=unsaved,
     )
 
 
@@ -65,8 +66,6 @@ def _decided(visit: Visit, summary: str, batch: str | None, *notes: str) -> Resp
 
 
 def _obstacle(item: "afterword.Item") -> str:
-    if item.outcome == "blocked":
-        return "it holds something shaped like a credential."
     if item.outcome == "held" and "NEW-DIR" in item.holds:
         return "its folder does not exist. Accept again to create it."
     if item.outcome == "held" and item.other:

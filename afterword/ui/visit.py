@@ -40,7 +40,7 @@ class Desk:
     decisions: dict[str, Decision] = field(default_factory=dict)
     """Those made in Review and not undone, by batch, oldest first."""
     unsaved: dict[str, str] = field(default_factory=dict)
-    """Wordings that could not be stored, by item, so that nothing typed is lost."""
+    """Wordings that could not be stored, by item, for Review to offer again."""
 
 
 @dataclass(frozen=True)
