@@ -1,0 +1,138 @@
+"""The checks behind `doctor`: each link from an agent's session to a recalled memory."""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from afterword.config.errors import AfterwordError, DeferredError
+from afterword.config.settings import DEFAULT_EMBEDDER
+from afterword.graders.backends import LOCAL, NONE, open_backend, what_leaves
+from afterword.graders.embedded.weights import SMOLLM3, ensure_weights, weights_file
+from afterword.graders.ledger import Ledger
+from afterword.pipeline import words
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.transcripts import discovery
+from afterword.pipeline.workspace import Workspace
+
+if TYPE_CHECKING:
+    from afterword.api.health import Status
+
+_STALLED_AFTER = 2 * 86400
+
+
+class Check(Value):
+    name: str
+    ok: bool
+    detail: str
+    """What was found, and for a fault, the fix."""
+
+
+class Checkup(Value):
+    ok: bool
+    checks: list[Check]
+
+
+def check_up(workspace: Workspace, now: "Status") -> Checkup:
+    from afterword.installers.links import Links
+
+    links = Links(workspace.home)
+    checks = [Check(name="settings", ok=True, detail=f"home is {workspace.home}")]
+    for name, findings in (
+        *links.of_agents(),
+        ("schedule", links.of_schedule()),
+        ("model", _check_model(workspace)),
+        ("search", _check_search(workspace)),
+        ("transcripts", _check_transcripts(workspace)),
+        ("queue", _check_queue(now)),
+    ):
+        try:
+            for ok, detail in findings:
+                checks.append(Check(name=name, ok=ok, detail=detail))
+        except AfterwordError as error:
+            checks.append(Check(name=name, ok=isinstance(error, DeferredError), detail=str(error)))
+    return Checkup(ok=all(check.ok for check in checks), checks=checks)
+
+
+def _check_model(workspace: Workspace) -> Iterator[tuple[bool, str]]:
+    settings = workspace.settings
+    if settings.model.lower() == NONE:
+        yield True, "none: only what you plainly ask to keep is stored"
+    elif settings.model.lower() != LOCAL:
+        from afterword.graders.client import Client
+        from afterword.graders.comparer import compare
+
+        backend = open_backend(settings, False, workspace.progress)
+        compare(
+            Client(backend, Ledger(workspace.db, settings.limits)),
+            "The sky is blue.",
+            "Grass is green.",
+        )
+        yield True, f"{backend.name} answers. {what_leaves(settings)}"
+    elif weights_file(settings).is_file():
+        from afterword.graders.embedded.provider import devices
+
+        with weights_file(settings).open("rb") as file:
+            is_model = file.read(4) == b"GGUF"
+        detail = (
+            f"runs on {devices()}; nothing leaves this machine"
+            if is_model
+            else "is not a GGUF file. Replace it."
+        )
+        yield is_model, f"{weights_file(settings)} {detail}"
+    elif settings.model_file:
+        ensure_weights(settings, False, workspace.progress)
+    else:
+        yield False, f"the embedded model is not set up. Run `afterword setup` ({SMOLLM3.size})."
+
+
+def _check_search(workspace: Workspace) -> Iterator[tuple[bool, str]]:
+    index, shelves = workspace.index, workspace.shelves()
+    if index.embedder is None:
+        yield False, "the embedder is not available, so only keywords match. Run `afterword setup`."
+    texts = index.search(shelves, lambda _, within: index.table.sample(within))
+    yield True, f"the index is current ({index.table.count()} sections)"
+    yield from ((False, problem) for problem in index.problems(shelves))
+    foreign = sum(not words.looks_english(text) for text in texts)
+    if workspace.settings.embedder == DEFAULT_EMBEDDER and foreign > len(texts) / 5:
+        yield (
+            True,
+            (
+                'many memories are not in English. Set `embedder = "multilingual"` to find '
+                "them by meaning."
+            ),
+        )
+
+
+def _check_transcripts(workspace: Workspace) -> Iterator[tuple[bool, str]]:
+    found = [
+        f"{len(each)} of {agent}" for agent, each in discovery.in_agent_folders().items() if each
+    ]
+    yield True, ", ".join(found) or "none in the agents' own folders yet"
+    for folder in workspace.settings.transcripts.folders:
+        if not folder.is_dir():
+            yield False, f"{folder}: no such folder. Correct `transcripts.folders`."
+
+
+def _check_queue(now: "Status") -> Iterator[tuple[bool, str]]:
+    idle_since = now.last_run or now.waiting_since
+    if now.failed:
+        yield False, f"{now.failed} failure(s). `afterword status` names each with its fix."
+    elif (
+        now.queued
+        and not now.paused
+        and idle_since
+        and time.time() - idle_since.timestamp() > _STALLED_AFTER
+    ):
+        yield (
+            False,
+            (
+                f"{now.queued} session(s) wait, and nothing has run for days. Run "
+                "`afterword install cron`."
+            ),
+        )
+    else:
+        yield (
+            True,
+            f"{now.queued} queued, {now.held} held"
+            + (f"; {now.waiting_for}" if now.waiting_for else ""),
+        )

@@ -1,0 +1,88 @@
+"""Where each agent keeps its settings, and what it calls its events."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from afterword.pipeline.transcripts import discovery
+from afterword.pipeline.transcripts.reading import Transcript
+
+PROMPT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    title: str
+    hooks_file: Path
+    servers_file: Path
+    skills_folder: Path
+    transcripts: Callable[[], list[Transcript]]
+    events: Mapping[str, int]
+    """Each with its time limit in seconds."""
+    prompt_event: str
+    off_switch: tuple[Path, tuple[str, ...], bool]
+    """The file, the setting and the value that turn all hooks off."""
+    first_step: str
+    """What the person has to do before new hooks fire."""
+    units_a_second: int = 1
+    allows_comments: bool = False
+
+
+def agents() -> dict[str, Agent]:
+    """As this shell's variables place them."""
+    return {agent.name: agent for agent in (_claude(), _codex(), _gemini())}
+
+
+def _claude() -> Agent:
+    folder = discovery.claude_folder()
+    beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+    return Agent(
+        name="claude",
+        title="Claude Code",
+        hooks_file=folder / "settings.json",
+        servers_file=beside / ".claude.json",
+        skills_folder=folder / "skills",
+        transcripts=discovery.claude_transcripts,
+        events={"SessionStart": 20, "Stop": 10, "PreCompact": 30, "SessionEnd": 5},
+        prompt_event="UserPromptSubmit",
+        off_switch=(folder / "settings.json", ("disableAllHooks",), True),
+        first_step="Restart Claude Code.",
+    )
+
+
+def _codex() -> Agent:
+    folder = discovery.codex_folder()
+    return Agent(
+        name="codex",
+        title="Codex",
+        hooks_file=folder / "hooks.json",
+        servers_file=folder / "config.toml",
+        skills_folder=Path.home().resolve() / ".agents" / "skills",
+        transcripts=discovery.codex_transcripts,
+        # Codex allows the end of a session no more than 3 seconds.
+        events={"SessionStart": 20, "Stop": 10, "PreCompact": 30, "SessionEnd": 3},
+        prompt_event="UserPromptSubmit",
+        off_switch=(folder / "config.toml", ("features", "hooks"), False),
+        first_step="Restart Codex and trust the new hooks in `/hooks`. Until then it skips them.",
+    )
+
+
+def _gemini() -> Agent:
+    base = Path(os.environ.get("GEMINI_CLI_HOME") or "~").expanduser().resolve()
+    settings = base / ".gemini" / "settings.json"
+    return Agent(
+        name="gemini",
+        title="Gemini CLI",
+        hooks_file=settings,
+        servers_file=settings,
+        skills_folder=base / ".agents" / "skills",
+        transcripts=discovery.gemini_transcripts,
+        events={"SessionStart": 20, "AfterAgent": 10, "PreCompress": 30, "SessionEnd": 5},
+        prompt_event="BeforeAgent",
+        off_switch=(settings, ("hooksConfig", "enabled"), False),
+        first_step="Restart Gemini CLI. It runs hooks only in folders that you have trusted.",
+        units_a_second=1000,
+        allows_comments=True,
+    )

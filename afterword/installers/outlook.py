@@ -1,0 +1,117 @@
+"""What will happen once afterword runs by itself, and the settings that narrow it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+
+from afterword.config.errors import InputError
+from afterword.config.settings import Limits, Settings
+from afterword.config.writing import with_settings
+from afterword.graders.backends import LOCAL, NONE, is_loopback, what_leaves
+from afterword.graders.embedded.weights import SMOLLM3, weights_file
+from afterword.installers.environment import provider
+from afterword.installers.plan import Plan
+from afterword.pipeline.database import Database
+from afterword.pipeline.decoding import decode, parse_day
+from afterword.pipeline.queue import Queue
+from afterword.pipeline.transcripts import discovery
+
+
+@dataclass(frozen=True)
+class Outlook:
+    model: str
+    what_leaves: str
+    limits: Limits
+    waiting: int
+    """Sessions not graded yet. Some may turn out to be of excluded projects."""
+    oldest: date | None
+    """The day of the oldest of them."""
+    since: date | None
+    exclude: list[Path]
+
+
+def narrowed(
+    plan: Plan, settings: Settings, since: date | str | None, exclude: Sequence[str | Path]
+) -> Settings:
+    """Plan to keep older sessions and these projects from being graded. Returns the result."""
+    was = settings.transcripts
+    changes: dict[str, object] = {}
+    if since is not None:
+        if (day := parse_day(since)) is None:
+            raise InputError(f"`{since}` is not a date. Write it as YYYY-MM-DD.")
+        changes |= {"since": day} if day != was.since else {}
+    folders = [Path(each).expanduser().resolve() for each in exclude]
+    for folder in folders:
+        if not folder.is_dir():  # A typing slip would let the real project be graded.
+            raise InputError(f"{folder}: no such folder. Give the folder of a project to exclude.")
+    if more := [folder for folder in dict.fromkeys(folders) if folder not in was.exclude]:
+        changes["exclude"] = [*was.exclude, *more]
+    if changes:
+        draft = plan.file(plan.home / "config.toml")
+        written: dict[tuple[str, ...], object] = {
+            ("transcripts", name): _plain(value) for name, value in changes.items()
+        }
+        draft.text = decode(with_settings(plan.home, written)).replace("\n", draft.newline)
+        old = {name: getattr(was, name) for name in changes}
+        draft.show(_shown(old), _shown(changes))
+    return settings.model_copy(update={"transcripts": was.model_copy(update=changes)})
+
+
+def outlook(home: Path, settings: Settings) -> Outlook:
+    days = list(_waiting(home, settings))
+    return Outlook(
+        model=settings.model,
+        what_leaves=what_leaves(settings),
+        limits=settings.limits,
+        waiting=len(days),
+        oldest=min(days, default=None),
+        since=settings.transcripts.since,
+        exclude=settings.transcripts.exclude,
+    )
+
+
+def model_steps(settings: Settings, scheduled: bool) -> Iterator[str]:
+    """What the person must still do before the model can grade unattended."""
+    model = settings.model.lower()
+    is_own = is_loopback(settings.api_base) or model.startswith("ollama")
+    key = f"{provider(settings)}_API_KEY"
+    if model == LOCAL:
+        if not weights_file(settings).is_file():
+            yield f"Run `afterword setup` once ({SMOLLM3.size}). Until then nothing is graded."
+    elif model != NONE and not model.endswith("-cli") and not is_own:
+        needs = key if key in os.environ else "the model's API key"
+        place = "the scheduler's environment" if scheduled else "the shell that starts the agent"
+        yield f"afterword never writes a key down, so set {needs} in {place} yourself."
+
+
+def _waiting(home: Path, settings: Settings) -> Iterator[date]:
+    """The day of each session that is queued, or that the next run will queue."""
+    known, queued = {}, []
+    if (home / "state.sqlite").exists():  # A dry run makes no home.
+        with closing(Database(home / "state.sqlite")) as db:
+            known, queued = Queue(db).known(), Queue(db).waiting()
+    yield from (_day(session.active_at) for session in queued)
+    options, counted = settings.transcripts, {session.id for session in queued}
+    for transcripts in discovery.in_agent_folders().values() if options.discover else ():
+        for transcript in transcripts:
+            last, day = known.get(transcript.key), _day(transcript.changed_at)
+            is_new = last is None or (
+                last.stamp != transcript.stamp and last.session not in counted
+            )
+            if is_new and day >= (options.since or date.min):
+                yield day
+
+
+def _day(seconds: float) -> date:
+    return datetime.fromtimestamp(seconds).astimezone().date()
+
+
+def _plain(value: object) -> object:
+    return [str(each) for each in value] if isinstance(value, list) else value
+
+
+def _shown(values: dict[str, object]) -> list[str]:
+    return [f"transcripts.{name}: {_plain(value)}" for name, value in values.items() if value]
