@@ -10,7 +10,7 @@ import pytest
 import afterword
 from afterword.api.activity import activity
 from afterword.pipeline.blocks import Block
-from afterword.pipeline.workspace import open_workspace
+from afterword.pipeline.jobs.reviewing import Held
 from afterword.ui import marking, wording
 from tests.support import MADE_UP_KEY, Refusal, candidate, snapshot
 from tests.ui_support import FEW, MANY, MARKUP, NEW, OLD, audit, hold, recalled, signed_in, words
@@ -115,12 +115,13 @@ def test_many_held_items_come_in_pages(client, configure):
     assert "26 to 27 of 27" in words(second)
 
 
-def test_a_draft_keeps_its_lines_and_an_unknown_reason_reads_as_words(client):
+def test_a_draft_keeps_its_lines_and_an_unknown_reason_reads_as_words(client, monkeypatch):
     detail = "## Goal\nSpeed up the export.\n\n## Outcome\nIt takes 4 s."
     named = {"id": "d1", "scope": "", "type": "context", "title": "Faster export"}
     draft = Block(**named, detail=detail, said_at=datetime.now(UTC), record="episode")
-    with open_workspace(None) as workspace:
-        workspace.backlog.move(draft, workspace.project, "held", "DRAFT+OUT-OF-HOURS")
+    reasons = ["DRAFT", "OUT-OF-HOURS"]
+    held = Held(id="d1", project="app", reasons=reasons, block=draft, conflicts_with=None)
+    monkeypatch.setattr(afterword, "review", lambda project: [held])
     page = client.get("review")
     assert f"{wording.reason('DRAFT')} It is held as “out of hours”. episode" in words(page)
     assert f">{detail}</p>" in page.text and "Faster export" in words(page)
@@ -233,7 +234,7 @@ def test_errors_are_messages(client, configure, home):
 
 
 def test_a_fault_of_ours_shows_no_traceback(client, monkeypatch):
-    monkeypatch.setattr(afterword, "review", lambda project: 1 / 0, raising=False)
+    monkeypatch.setattr(afterword, "review", lambda project: 1 / 0)
     page = client.get("review")
     assert page.status_code == 500 and "Traceback" not in page.text
     assert "fault in afterword" in words(page) and "content-security-policy" in page.headers
