@@ -5,7 +5,6 @@ import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import afterword
 from afterword.config.errors import ConfigError
 from afterword.config.loading import VARIABLES
 from afterword.config.settings import Settings
@@ -74,7 +73,7 @@ def _import_path() -> str:
     """Only if that is how afterword is found: another project's modules must not come along."""
     entries = [Path(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
     folders = [entry.resolve() for entry in entries]
-    is_needed = Path(afterword.__file__).resolve().parent.parent in folders
+    is_needed = Path(__file__).resolve().parents[2] in folders
     return os.pathsep.join(map(str, folders)) if is_needed else ""
 
 

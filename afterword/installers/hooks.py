@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from afterword.hook import RECALL_FLAG
 from afterword.installers import toml_text
 from afterword.installers.agents import PROMPT_SECONDS, Agent
 from afterword.installers.commands import Found, Launch, recognise_line
@@ -22,8 +21,9 @@ class Hook:
 
 
 def hook_line(launch: Launch, on_prompt: bool = False) -> str:
+    option = " --recall" if on_prompt else ""
     # Exit 2 blocks the person's turn. In Gemini CLI so does 127, that of a removed interpreter.
-    return f"{launch.line}{f' {RECALL_FLAG}' * on_prompt} || true"
+    return f"{launch.line}{option} || true"
 
 
 def installed_hooks(plan: Plan, agent: Agent) -> list[Hook]:
