@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from afterword.api import state as state
     from afterword.api import team as team
     from afterword.api import user as user
+    from afterword.api.activity import Activity as Activity
+    from afterword.api.activity import activity as activity
     from afterword.api.briefing import Brief as Brief
     from afterword.api.briefing import brief as brief
     from afterword.api.evaluation import Evaluation as Evaluation
@@ -64,6 +66,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.activity": "Activity activity",
     "api.briefing": "Brief brief",
     "api.evaluation": "Evaluation evaluate",
     "api.findings": (

@@ -3,10 +3,6 @@
 import os
 import sys
 
-GRADING = "AFTERWORD_GRADING"
-"""Set around an agent that runs as the grader, whose hooks must then do nothing (K10)."""
-
-
 INTERPRETER = (sys.executable, "-P", "-m")
 """Without -P, a repository's own `afterword` folder would be run in place of this one."""
 

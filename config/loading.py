@@ -42,6 +42,8 @@ def load_settings(home: Path) -> Settings:
 
 def load_project_file(root: Path) -> ProjectFile:
     path = root / PROJECT_FILE
+    if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root.resolve()):
+        raise ConfigError(f"{path}: links out of the project. Replace it with a plain file.")
     values = _read_toml(path)
     if not values:
         return ProjectFile.model_construct()
@@ -50,20 +52,27 @@ def load_project_file(root: Path) -> ProjectFile:
             f"{path}: a project cannot set `{key}`. Move it to config.toml in afterword's home."
         )
     project = _validated(ProjectFile, values, path, {})
-    for named in filter(None, [project.store, *_paths(project.memory)]):
+    pages = _pages(project.memory)
+    staging = project.memory.staging if project.memory else None
+    for named in filter(None, [project.store, staging, *pages]):
         shapes = PurePosixPath(named), PureWindowsPath(named)
         if named.startswith("~") or any(shape.anchor or ".." in shape.parts for shape in shapes):
             raise ConfigError(f"{path}: `{named}` leaves the project. Give a path inside it.")
-    if project.store and not (root / project.store).resolve().is_relative_to(root.resolve()):
+        # Git runs some of its own files, and other programs run others.
+        is_page = named.lower().endswith(".md") or named not in pages
+        if not is_page or ".git" in PureWindowsPath(named.lower()).parts:
+            raise ConfigError(f"{path}: `{named}` is no place for memories. Name a Markdown file.")
+    store = Path(os.path.relpath(os.path.realpath(root / (project.store or ".")), root.resolve()))
+    if {"..", ".git"} & set(map(str.lower, store.parts)):
         raise ConfigError(f"{path}: `{project.store}` links out of the project. Use a real folder.")
     return project
 
 
-def _paths(layout: Layout | None) -> list[str | None]:
+def _pages(layout: Layout | None) -> list[str | None]:
     if layout is None:
         return []
     return [
-        *(layout.index, layout.staging, layout.run_log),
+        *(layout.index, layout.run_log),
         *(scope.index for scope in layout.scopes.values()),
         *(target.path for target in layout.targets.values()),
         *(kind.destination for kind in layout.sensitive.values()),

@@ -40,6 +40,8 @@ class Ledger:
         sleep: Callable[[float], None] = time.sleep,
         background: bool = False,
     ) -> None:
+        self.ended: set[str] = set()
+        """Transcripts whose sessions are known to be over, however fresh they are."""
         self.db, self.limits, self._deadline = db, limits, deadline
         self._clock, self.sleep = clock, sleep
         self.background = background

@@ -69,6 +69,14 @@ class Backlog:
                 *(state, reason, other, time.time(), block.id, project.key),
             )
 
+    def note_written(self, batch: Batch, note: str) -> None:
+        """Settle the block that a journal's note names, even if the process that wrote it died."""
+        verb, block, *_ = *note.split(), "", ""
+        states: dict[str, State] = {"wrote": "written", "rejected": "rejected"}
+        for entry in self.named(block) if verb in states else []:
+            if entry.project.key == batch.project:
+                self.move(entry.block, entry.project, states[verb], batch=batch)
+
     def take_back(self, batch: str) -> None:
         """What was held is held again. What was staged is not, or the next run would redo it."""
         for move in self._db.rows(

@@ -99,9 +99,9 @@ class Files:
         return copy
 
     def edits(self) -> list[Edit]:
-        """New files first, so that text on the move is never in no file."""
+        """New files first and shrinking ones last, so that text on the move is never in no file."""
         edits = [self._edit(path) for path in self._replaced | self._documents]
-        return sorted(edits, key=lambda edit: (edit.before is not None, edit.after is None))
+        return sorted(edits, key=lambda edit: (edit.before is not None, _shrinks(edit)))
 
     def _edit(self, path: Path) -> Edit:
         if (document := self._documents.get(path)) is None:
@@ -109,3 +109,7 @@ class Files:
         before = self._replaced[path].before if path in self._replaced else document.original
         is_absent = document.original is None and not document.lines
         return Edit(path, before, None if is_absent else document.edit().after)
+
+
+def _shrinks(edit: Edit) -> bool:
+    return edit.after is None or len(edit.after) < len(edit.before or b"")

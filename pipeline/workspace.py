@@ -14,8 +14,7 @@ from afterword.config.settings import ProjectFile, ProjectOptions, ProjectStore
 from afterword.pipeline import projects
 from afterword.pipeline.backlog import Backlog
 from afterword.pipeline.database import Database
-from afterword.pipeline.files import replace_file
-from afterword.pipeline.journal import Journal
+from afterword.pipeline.journal import Edit, Journal
 from afterword.pipeline.progress import Progress, silent
 from afterword.pipeline.projects import Project
 from afterword.pipeline.search.records import Shelf
@@ -50,7 +49,7 @@ class Workspace:
 
     @cached_property
     def journal(self) -> Journal:
-        return Journal(self.db, self.home / "write.lock")
+        return Journal(self.db, self.home / "write.lock", self.backlog.note_written)
 
     @cached_property
     def index(self) -> "Index":
@@ -145,13 +144,13 @@ class Workspace:
         return {stone.id for store in stores for stone in tombstones.read(store)}
 
     def prepare(self, store: Store) -> None:
-        """Get a store in the home ready for writing. Any other folder is left as it is."""
+        """Get a store in the home ready for writing, under the lock. Any other is left alone."""
         memory = self.home / "memory"
         if store.root.is_relative_to(memory):
             store.initialise()
             for name, content in _GIT_FILES.items():
                 if not (memory / name).exists():
-                    replace_file(memory / name, content)
+                    self.journal.write_unrecorded(Edit(memory / name, None, content))
 
     def _options(self, project: Project) -> Iterator[tuple[Path, ProjectOptions]]:
         for path, options in self.settings.projects.items():
@@ -193,7 +192,7 @@ def _project_shelves(places: Places, project: Project) -> list[Shelf]:
         from afterword.pipeline.stores.state import shelf as state
 
         shelves += state.shelves(places, project.key)
-    if places.user.is_dir() or places.records.is_dir():
+    if any(map(Path.is_dir, [places.user, places.records, places.root / "thoughts"])):
         from afterword.pipeline.stores.user import shelf as user
 
         shelves += user.shelves(places, project.key)
@@ -217,7 +216,7 @@ def open_workspace(
     home = home_folder()
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not (home / "state.sqlite").exists():
+        if home.stat().st_mode & 0o077:
             home.chmod(0o700)
     except OSError as error:
         raise ConfigError(
@@ -227,6 +226,7 @@ def open_workspace(
     with closing(Database(home / "state.sqlite")) as db:
         workspace = Workspace(home, db, folder, progress or silent)
         try:
+            workspace.journal.catch_up()
             yield workspace
         finally:
             if "index" in vars(workspace):

@@ -93,6 +93,14 @@ def model(monkeypatch):
 
 
 @pytest.fixture
+def no_embedder(monkeypatch, tmp_path):
+    (broken := tmp_path / "models/all-MiniLM-L6-v2/onnx").mkdir(parents=True)
+    (broken / "model.onnx").touch()
+    (broken.parent / "tokenizer.json").touch()
+    monkeypatch.setenv("AFTERWORD_MODELS", str(tmp_path / "models"))
+
+
+@pytest.fixture
 def transcript(tmp_path, project):
     """Writes a session of this project into Claude Code's own folder."""
 

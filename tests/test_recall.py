@@ -39,14 +39,6 @@ def notes(store):
     return store
 
 
-@pytest.fixture
-def no_embedder(monkeypatch, tmp_path):
-    (broken := tmp_path / "models/all-MiniLM-L6-v2/onnx").mkdir(parents=True)
-    (broken / "model.onnx").touch()
-    (broken.parent / "tokenizer.json").touch()
-    monkeypatch.setenv("AFTERWORD_MODELS", str(tmp_path / "models"))
-
-
 def titles(query, **options):
     return [result.title for result in afterword.recall(query, **options).results]
 

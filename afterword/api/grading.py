@@ -75,7 +75,7 @@ def run(
         open_workspace(project, progress) as workspace,
         only_worker(workspace, wait=bool(paths)) as alone,
     ):
-        ledger = _timed_ledger(workspace)
+        ledger = _timed_ledger(workspace, background=not paths)
         if not alone:
             return RunReport(sessions=[], usage=ledger.usage(), deferred="another run is at work")
         return _run(workspace, _as_paths(paths), ledger, may_download)
@@ -93,7 +93,8 @@ def follow_up(notes: Sequence[str]) -> None:
         return
     with open_workspace(None) as workspace, only_worker(workspace, wait=True):
         Worker(workspace, _as_paths(list(folders))).take_in(folders)
-        ledger = _timed_ledger(workspace)
+        ledger = _timed_ledger(workspace, background=True)
+        ledger.ended = {str(path) for path in ended}
         if ended:
             _run(workspace, ended, ledger)
             _renew_briefs(workspace, {folders[str(path)] for path in ended})
@@ -132,9 +133,10 @@ def _run(
     return RunReport(sessions=sessions, usage=ledger.usage(), promoted=promoted, reports=reports)
 
 
-def _timed_ledger(workspace: Workspace) -> Ledger:
+def _timed_ledger(workspace: Workspace, background: bool) -> Ledger:
     limits = workspace.settings.limits
-    return Ledger(workspace.db, limits, deadline=time.time() + 60 * limits.run_minutes)
+    deadline = time.time() + 60 * limits.run_minutes
+    return Ledger(workspace.db, limits, deadline=deadline, background=background)
 
 
 def _renew_briefs(workspace: Workspace, folders: set[str]) -> None:

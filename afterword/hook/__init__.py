@@ -5,6 +5,7 @@ import sys
 from _json import scanstring  # `json` imports `re`, which would double a capture's time.
 
 from afterword import launching
+from afterword.config.grading import GRADING
 from afterword.pipeline.jobs import hooks
 
 RECALL_FLAG = "--recall"
@@ -29,7 +30,7 @@ def main(arguments: list[str], project: str = "") -> None:
     step = "input"
     try:
         payload = sys.stdin.buffer.read(_LARGEST_PAYLOAD).decode(errors="replace")
-        if os.environ.get(launching.GRADING):
+        if os.environ.get(GRADING):
             return
         os.makedirs(home, 0o700, exist_ok=True)
         if not (event := _field(payload, "hook_event_name")):

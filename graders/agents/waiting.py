@@ -32,7 +32,7 @@ def reason_to_wait(model: str, ledger: Ledger) -> str | None:
                 f"{quota.used:.0%} of {agent.title}'s quota is used, and the rest is left to you "
                 f"until {_shown(quota.resets_at)} (`limits.quota_share`)"
             )
-    if ledger.background and _is_in_use(agent, now):
+    if ledger.background and _is_in_use(agent, now, ledger.ended):
         return f"you are working with {agent.title}; `afterword grade` works regardless"
     return None
 
@@ -69,9 +69,9 @@ def _shown(moment: float) -> str:
     return f"{datetime.fromtimestamp(min(moment, 1e10)).astimezone():%a %d %b %H:%M}"
 
 
-def _is_in_use(agent: Agent, now: float) -> bool:
+def _is_in_use(agent: Agent, now: float, ended: set[str]) -> bool:
     recent = (t for t in agent.transcripts() if abs(now - t.changed_at) < _WORKING_SECONDS)
-    for transcript in recent:
+    for transcript in (t for t in recent if t.path not in ended):
         with suppress(TranscriptError):
             if any(reading.read(transcript, Cursor())):  # The grader's own sessions give nothing.
                 return True

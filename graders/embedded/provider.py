@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from afterword.config.errors import ModelUnavailableError
-from afterword.graders.backends import import_litellm
+from afterword.graders.backends import add_provider, import_litellm
 
 _PROVIDER = "afterword_embedded"
 _PASSED_ON = ("response_format", "max_tokens", "temperature")
@@ -56,17 +56,14 @@ def _threads() -> int:
 
 def register(weights: Path, window: int) -> str:
     """Load the model, and return the name by which litellm reaches it."""
-    litellm: Any = import_litellm()
     server = load(weights, window)
 
-    class Embedded(litellm.CustomLLM):  # type: ignore[misc]
-        def completion(self, *_: Any, **call: Any) -> Any:
-            options = {k: v for k, v in call["optional_params"].items() if k in _PASSED_ON}
-            reply = server.handle_chat_completions({"messages": call["messages"], **options})
-            if "choices" not in reply:
-                raise RuntimeError(reply.get("error", reply).get("message", "no reply"))
-            return litellm.ModelResponse(choices=reply["choices"], usage=reply["usage"])
+    def complete(call: dict[str, Any]) -> Any:
+        options = {k: v for k, v in call["optional_params"].items() if k in _PASSED_ON}
+        reply = server.handle_chat_completions({"messages": call["messages"], **options})
+        if "choices" not in reply:
+            raise RuntimeError(reply.get("error", reply).get("message", "no reply"))
+        return import_litellm().ModelResponse(choices=reply["choices"], usage=reply["usage"])
 
-    others = [entry for entry in litellm.custom_provider_map if entry["provider"] != _PROVIDER]
-    litellm.custom_provider_map = [*others, {"provider": _PROVIDER, "custom_handler": Embedded()}]
+    add_provider(_PROVIDER, complete)
     return f"{_PROVIDER}/{weights.stem}"

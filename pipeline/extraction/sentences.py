@@ -26,6 +26,8 @@ class Sentence:
     """Exactly as it stands in the turn."""
     line: int | None
     turn: Turn
+    is_quoted: bool = False
+    """Set off with `>`, so that its words are someone else's."""
 
     @cached_property
     def text(self) -> str:
@@ -53,7 +55,8 @@ def split(turn: Turn) -> list[Sentence]:
             number = turn.line + offset if turn.line and turn.spans_lines else turn.line
             decoration = _DECORATION.match(line)
             content = line[decoration.end() if decoration else 0 :].strip(" |\t")
-            sentences += [Sentence(piece, number, turn) for piece in _pieces(content)]
+            is_quoted = line.lstrip().startswith(">")
+            sentences += [Sentence(piece, number, turn, is_quoted) for piece in _pieces(content)]
     return sentences
 
 

@@ -10,15 +10,25 @@ _STRUCTURE = re.compile(
     r"(?i)^(\s*)(#{1,6}(?:\s|$)|[-=*_]{3,}\s*$|```|~~~|\||>"
     r"|[-*]?\s*[\[*(]*\d{4}-\d\d-\d\d|Recall cues:|Superseded by:)"
 )
-_HTML = re.compile(r"(`[^`\n]*`)|<(?=[A-Za-z/!?])")
+_HTML = re.compile(r"(`[^`\n]*`)|(?<!\\)(\\*+)<(?=[A-Za-z/!?])")
 _ESCAPED_OPENING = re.compile(
-    r"(?im)^(\s*(?:\d{4}|Recall cues|Superseded by)?)\\(?=[-#=*_`~|>\[(:])"
+    r"(?im)^([^\S\n]*+(?:\d{4}|Recall cues|Superseded by)?)\\(?=\\*+[-#=*_`~|>\[(:])"
 )
 
 
 def _without_html(text: str) -> str:
+    """Backslashes that could be taken for ours, or could undo ours, are escaped as well."""
     # Readers look for comments without regard to code spans, so those are escaped everywhere.
-    return _HTML.sub(lambda found: found[1].replace("<!--", r"\<!--") if found[1] else r"\<", text)
+    return _HTML.sub(
+        lambda found: found[1].replace("<!--", r"\<!--") if found[1] else found[2] * 2 + r"\<",
+        _ESCAPED_OPENING.sub(r"\1\\\\", text),
+    )
+
+
+def _with_html(found: re.Match[str]) -> str:
+    if found[1]:
+        return found[1].replace(r"\<!--", "<!--")
+    return "\\" * (len(found[2]) // 2) + "<"
 
 
 def inline(text: str) -> str:
@@ -48,11 +58,7 @@ def _defuse(match: re.Match[str]) -> str:
 
 def unescape(text: str) -> str:
     """Undo `inline` and `paragraph`. Other backslashes, as in a path or a pattern, are text."""
-    return (
-        _ESCAPED_OPENING.sub(r"\1", re.sub(r"\\<(?=[A-Za-z/!?])", "<", text))
-        if "\\" in text
-        else text
-    )
+    return _ESCAPED_OPENING.sub(r"\1", _HTML.sub(_with_html, text)) if "\\" in text else text
 
 
 def unescape_label(text: str) -> str:

@@ -22,10 +22,12 @@ class Table:
     """By line; each row by column name in lower case, unescaped."""
 
 
-def cells(row: str) -> list[str]:
-    """A table row's cells. A bar inside a code span does not divide, as its author intended."""
+def cells(row: str, count: int | None = None) -> list[str]:
+    """A bar inside a code span does not divide, unless that gives the `count` that is expected."""
     row = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row)
-    found = re.findall(r"((?:\\.|`[^`]*`|[^|])*)\|", row + "|")
+    found = re.split(r"(?<!\\)\|", row)
+    if len(found) != count:
+        found = re.findall(r"((?:\\.|`[^`]*`|[^|])*+)\|", row + "|")
     return [cell.strip() for cell in found]
 
 
@@ -56,7 +58,9 @@ def add_row(document: Document, table: Table, values: Mapping[str, str]) -> None
 
 def change_row(document: Document, table: Table, at: int, values: Mapping[str, str]) -> None:
     """Other cells keep their text."""
-    document.replace(at, at + 1, [_changed(table, cells(document.lines[at]), values)])
+    document.replace(
+        at, at + 1, [_changed(table, cells(document.lines[at], len(table.columns)), values)]
+    )
 
 
 def _changed(table: Table, old: list[str], values: Mapping[str, str]) -> str:
@@ -76,6 +80,6 @@ def _is_row(line: str) -> bool:
 
 
 def _read(columns: Sequence[str], line: str) -> dict[str, str]:
-    texts = [escaping.unescape(cell.replace(r"\|", "|")) for cell in cells(line)]
+    texts = [escaping.unescape(cell.replace(r"\|", "|")) for cell in cells(line, len(columns))]
     texts += [""] * (len(columns) - len(texts))
     return {name.casefold(): text for name, text in zip(columns, texts, strict=False)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from afterword.pipeline.files import is_inside
+from afterword.pipeline.files import stays_inside
 
 _NEVER_SEARCHED = {".git", "node_modules", ".venv", "__pycache__"}
 _SUFFIXES = (".md", ".MD", ".Md", ".markdown")
@@ -71,7 +71,7 @@ class Shelf:
                             follow_symlinks=False
                         ):
                             folders.append(name + "/")
-                    elif not entry.is_symlink() or is_inside(Path(entry), self.root):
+                    elif not entry.is_symlink() or stays_inside(Path(entry), self.root):
                         try:
                             status = entry.stat()
                         except OSError:

@@ -10,7 +10,7 @@ from typing import Any
 
 from afterword.config.errors import ConfigError
 from afterword.pipeline.decoding import decode
-from afterword.pipeline.files import is_inside, read_if_present
+from afterword.pipeline.files import is_inside, read_if_present, stays_inside
 from afterword.pipeline.journal import Edit
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.markdown.document import Document
@@ -84,7 +84,9 @@ class FindingsStore:
 
     def dismissed(self) -> list[Finding]:
         """Each with enough of its text to be recognised after its runs have been pruned."""
-        found = []
+        found: list[Finding] = []
+        if self._dismissals.is_symlink():
+            return found
         for key, reason, note in _DISMISSAL.findall(
             decode(read_if_present(self._dismissals) or b"")
         ):
@@ -131,6 +133,8 @@ class FindingsStore:
 def open_store(root: Path) -> FindingsStore:
     """Raises `ConfigError` (F27)."""
     path = root / CONFIG
+    if not stays_inside(path, root):
+        raise ConfigError(f"{path}: links out of the project. Replace it with a plain file.")
     values = _read_yaml(path)
     memory, system = (
         part if isinstance(part := values.get(name), dict) else {} for name in ("memory", "system")
