@@ -70,7 +70,9 @@ def test_review_by_keyboard(visit):
     assert recalled("CSV export rows") == {FEW: [], MANY: []}
 
     page.keyboard.press("e")
-    page.keyboard.press("Escape")
+    page.locator(".held").focus()
+    page.keyboard.press("r")  # Nothing is decided while the editor is open.
+    page.get_by_label("Your wording").press("Escape")
     expect(page.get_by_label("Your wording")).to_be_hidden()
     page.keyboard.press("e")
     page.keyboard.type(" Use a browser.")  # Its letters are keys too, outside the editor.

@@ -1,5 +1,6 @@
 """Who may see and use the page, and how the command starts and stops."""
 
+import signal
 import socket
 import sys
 import time
@@ -115,7 +116,7 @@ def test_the_command_serves_opens_a_single_use_address_and_stops_quietly(tmp_pat
             time.sleep(0 if opened.exists() else 0.1)
         statuses = [client.get(each).status_code for each in (opened.read_text(), url) * 2]
         assert statuses == [200, 200, 403, 200]
-        process.send_signal(2)
+        process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=60)
     assert (process.returncode, out) == (0, "") and "Traceback" not in err
 

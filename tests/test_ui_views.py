@@ -148,6 +148,15 @@ def test_search_highlights_filters_and_leads_to_quotes_and_forgetting(client, tr
     assert OLD in words(undo_offered(client, page, "memories?q=dev+server"))
 
 
+def test_search_spans_the_projects_own_stores(client):
+    afterword.episode.add("Faster export", sections={"goal": "Finish the export before six."})
+    afterword.user.prefer("Export format", "Parquet")
+    for kind, text in (("episode", "before six"), ("user", "Parquet")):
+        assert text in words(client.get("results?q=export"))
+        told = words(client.get("results", params={"q": "export", "kind": kind}))
+        assert "1 result," in told and text in told
+
+
 def test_findings_are_charted_compared_and_correlated(client):
     first = audit("tokens", "2026-01-05", ("Low", SPACING))
     audit("tokens", "2026-02-02", ("High", BANNER, "Banner"), ("Low", FOCUS))

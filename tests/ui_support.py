@@ -2,7 +2,6 @@
 
 import json
 import re
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -72,5 +71,4 @@ def started(*options):
         try:
             yield process, json.loads(process.stdout.readline())["url"]
         finally:
-            process.send_signal(signal.SIGINT)
-            process.wait(60)
+            process.kill()

@@ -32,9 +32,10 @@ function onEditorKey(event, editor) {
 }
 
 function press(key, card) {
-  // A decision needs the focus in its card, so that a stray key decides nothing.
+  // A stray key must decide nothing: the card needs the focus, and no wording half typed.
   const named = `[aria-keyshortcuts="${CSS.escape(key)}"]`;
-  const control = card?.querySelector(named) ?? document.querySelector(`${named}:not(.held *)`);
+  const own = card?.querySelector(".editor[open]") ? null : card?.querySelector(named);
+  const control = own ?? document.querySelector(`${named}:not(.held *)`);
   if (control?.matches("input")) control.select();
   else control?.click();
   return Boolean(control);
