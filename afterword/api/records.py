@@ -6,7 +6,9 @@ from datetime import timedelta
 from pathlib import Path
 
 from afterword.api.user.opening import changing, now, reading
-from afterword.pipeline.stores.user.records import approvals, interactions, projects, sessions
+from afterword.pipeline.editing import Files
+from afterword.pipeline.stores.user import damage
+from afterword.pipeline.stores.user.records import approvals, interactions, logs, projects, sessions
 from afterword.pipeline.stores.user.records.approvals import Approval
 from afterword.pipeline.stores.user.records.interactions import Interaction
 from afterword.pipeline.stores.user.records.projects import Project
@@ -35,14 +37,13 @@ class Records:
 
 
 def restore(*, project: str | Path | None = None) -> Records:
-    """Everything on record, in the order in which a restart needs it."""
+    """Everything on record. It writes only to replace a file that is lost or damaged."""
     with reading(project) as (files, places):
-        return Records(
-            sessions.read(files, places.records),
-            projects.read(files, places.records),
-            approvals.read(files, places.records),
-            interactions.read(files, places.records),
-        )
+        if not damage.needs_repair(files, logs.paths(places.records)):
+            return _read(files, places.records)
+    with changing(project, "repaired the records") as (files, places):
+        logs.prepare(files, places.records, now())
+        return _read(files, places.records)
 
 
 def add_project(
@@ -162,3 +163,13 @@ def add_interaction(
     )
     with changing(project, "logged an interaction") as (files, places):
         return interactions.append(files, places.records, given, now())
+
+
+def _read(files: Files, root: Path) -> Records:
+    """In the order in which a restart needs them."""
+    return Records(
+        sessions.read(files, root),
+        projects.read(files, root),
+        approvals.read(files, root),
+        interactions.read(files, root),
+    )

@@ -7,7 +7,7 @@ from afterword.api.user.issues import read_issue
 from afterword.api.user.opening import changing, now, reading
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.editing import Files
-from afterword.pipeline.stores.user import folder, recording, restoring
+from afterword.pipeline.stores.user import damage, folder, recording, restoring
 from afterword.pipeline.stores.user.handoff import Handoff
 
 
@@ -19,9 +19,16 @@ def init(*, project: str | Path | None = None) -> list[Path]:
 
 
 def restore(*, issue: int | None = None, project: str | Path | None = None) -> restoring.Restored:
-    """Everything a session starts from. With `issue`, its comments' preferences come first."""
+    """Everything a session starts from. With `issue`, its comments' preferences come first.
+
+    It writes only to replace a file that is lost or damaged.
+    """
     from_issue = read_issue(issue, project=project) if issue is not None else []
     with reading(project) as (files, places):
+        if not damage.needs_repair(files, folder.paths(files, places.user)):
+            return restoring.restore(files, places.user, now().date(), from_issue)
+    with changing(project, "repaired the user context") as (files, places):
+        folder.prepare(files, places.user, now())
         return restoring.restore(files, places.user, now().date(), from_issue)
 
 

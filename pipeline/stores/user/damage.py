@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 _BACKUP_SUFFIXES = (".bak", ".backup")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
-_MAY_STAY_OPEN = re.compile(r" {0,3}(?:```|~~~|<(?!!--.*-->))")
+_MAY_STAY_OPEN = re.compile(r"\s*+(?:```|~~~)| {0,3}<(?!!--.*-->)")
 
 
 def read(files: Files, path: Path) -> list[str]:
@@ -48,6 +49,12 @@ def examine(content: bytes) -> tuple[list[str], str]:
             "\\" + line.lstrip() if _MAY_STAY_OPEN.match(line) else line for line in lines[at:]
         ]
     return lines, cause
+
+
+def needs_repair(files: Files, paths: Iterable[Path]) -> bool:
+    """Whether these files are in use, and one of them is lost or damaged."""
+    contents = [files.read(path) for path in paths]
+    return any(contents) and any(not content or examine(content)[1] for content in contents)
 
 
 def repair(files: Files, path: Path, now: datetime) -> None:
@@ -100,5 +107,8 @@ def _left_open(lines: list[str]) -> int | None:
     """Where a block starts that would swallow every entry added after it."""
     if not any(map(_MAY_STAY_OPEN.match, lines)):
         return None
-    last = sections.block_tokens([*lines, "", "# End"])[-1]
-    return last.map[0] if last.map else None
+    if swallowing := sections.block_tokens([*lines, "", "# End"])[-1].map:
+        return swallowing[0]
+    # A fence inside a list item ends with the item for the parser, but hides the items after it.
+    last = max(sections.outside_fences([*lines, ""], 0, len(lines) + 1), default=-1)
+    return last + 1 if last < len(lines) else None

@@ -69,6 +69,15 @@ def put(document: Document, entry: Entry, values: Mapping[str, str], shape: str)
             document.replace(start, stop, [line])
 
 
+def uncommented(lines: Sequence[str]) -> Sequence[str]:
+    """With blank lines where a comment runs over several, since items in one are switched off."""
+    if not any(line.lstrip().startswith("<!--") and "-->" not in line for line in lines):
+        return lines
+    blocks = (span for span in sections.spans(lines, "html_block") if "<!--" in lines[span[0]])
+    hidden = {at for start, stop in blocks for at in range(start, stop)}
+    return ["" if at in hidden else line for at, line in enumerate(lines)]
+
+
 def quoted(text: str) -> str:
     return f'"{text}"' if text else ""
 

@@ -26,9 +26,13 @@ log = logging.getLogger(__name__)
 FILES = (handoff.FILE, preferences.FILE, decisions.FILE, pending.FILE)
 
 
+def paths(files: Files, root: Path) -> list[Path]:
+    return [*(root / name for name in FILES), *decisions.archives(files, root)]
+
+
 def prepare(files: Files, root: Path, now: datetime) -> None:
     """Create what is missing and repair what is damaged, with a warning for each loss."""
-    for path in [*(root / name for name in FILES), *decisions.archives(files, root)]:
+    for path in paths(files, root):
         damage.repair(files, path, now)
     last_handoff = damage.read(files, root / handoff.FILE)
     for view in views.ALL:
@@ -79,7 +83,7 @@ def repair(files: Files, root: Path, now: datetime) -> None:
 def problems(files: Files, root: Path) -> list[str]:
     """Each names its file and its cause."""
     found, lines = [], {}
-    for path in [*(root / name for name in FILES), *decisions.archives(files, root)]:
+    for path in paths(files, root):
         content = files.read(path)
         lines[path.name], cause = damage.examine(content or b"")
         if cause or not content:

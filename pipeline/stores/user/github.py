@@ -1,6 +1,7 @@
 """Read and post an issue's comments through the `gh` command (U20, U22, U23)."""
 
 import json
+import logging
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.stores.user.issue_block import Comment
 from afterword.pipeline.words import shorten
+
+log = logging.getLogger(__name__)
 
 LABEL = "eama-context"
 
@@ -36,7 +39,16 @@ def comments(folder: Path, number: int) -> list[Comment]:
 
 
 def post(folder: Path, number: int, body: str) -> str:
-    """Gives the comment's address. The label goes first, so a retry never posts twice."""
+    """Gives the comment's address. A refused label is a warning, or a retry would post twice."""
+    address = _gh(folder, "issue", "comment", _issue(number), "--body-file", "-", text=body)
+    try:
+        _label(folder, number)
+    except GitHubError as error:
+        log.warning("The comment was posted, but the label %s was not added: %s", LABEL, error)
+    return _tidied(address)
+
+
+def _label(folder: Path, number: int) -> None:
     labelling = "issue", "edit", _issue(number), "--add-label", LABEL
     try:
         _gh(folder, *labelling)
@@ -45,7 +57,6 @@ def post(folder: Path, number: int, body: str) -> str:
             raise
         _gh(folder, "label", "create", LABEL, "--description", "Holds the user's context")
         _gh(folder, *labelling)
-    return _tidied(_gh(folder, "issue", "comment", _issue(number), "--body-file", "-", text=body))
 
 
 def _issue(number: int) -> str:

@@ -145,6 +145,7 @@ def release(files: Files, root: Path) -> list[Item]:
 
 
 def _located(lines: Sequence[str]) -> list[tuple[Item, lists.Item]]:
+    lines = entries.uncommented(lines)
     found = [
         (item, place)
         for kind, start, stop in _stretches(lines)

@@ -47,7 +47,7 @@ class Preference:
 
     @property
     def is_style(self) -> bool:
-        return not self.group or bool(re.search("(?i)communicat|preferences", self.group))
+        return not self.group or bool(re.search("(?i)communicat|^user preferences", self.group))
 
 
 def current(files: Files, root: Path) -> list[Preference]:
@@ -132,7 +132,7 @@ def put(
 
 
 def _located(lines: Sequence[str]) -> list[tuple[Preference, lists.Item]]:
-    found = []
+    found, lines = [], entries.uncommented(lines)
     for group, is_past, start, stop in _groups(lines):
         for item in lists.items(lines, start, stop):
             if preference := parse_line(item.text):
@@ -192,7 +192,8 @@ def _retired(document: Document, item: lists.Item, day: date) -> list[str]:
 
 def _add(document: Document, group: str, lines: Sequence[str]) -> None:
     title, past = escaping.inline(group), sections.whole(document.lines, SUPERSEDED)
-    if past and group != SUPERSEDED and not sections.find(document.lines, title):
+    first = next(iter(sections.find(document.lines, title)), None)
+    if past and group != SUPERSEDED and (not first or past.start < first.start < past.stop):
         document.insert_block(past.start, [f"## {title}", *lines])
     else:
         sections.add_to_section(document, title, lines)

@@ -29,13 +29,10 @@ class View:
     numbered: bool = False
 
     def shown(self, lines: Sequence[str]) -> list[lists.Item]:
-        own = (
-            s
-            for s in sections.sections(lines)
-            if s.title.strip(" *:").casefold() == self.title.casefold()
-        )
-        section = next(own, None)
-        found = lists.items(lines, section.start, section.stop) if section else []
+        if not (section := sections.whole(lines, self.title)):
+            return []
+        stop = next(each.stop for each in sections.sections(lines) if each.start == section.start)
+        found = lists.items(entries.uncommented(lines), section.start, stop)
         return [item for item in found if self.shape.match(item.text)]
 
     def texts(self, lines: Sequence[str]) -> list[str]:

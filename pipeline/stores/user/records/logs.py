@@ -32,14 +32,23 @@ _TIME = re.compile(
 )
 
 
-def opened(files: Files, root: Path, name: str, now: datetime) -> Document:
-    """One file, for writing. The first use creates all four, so that a later gap shows."""
-    was_used = any(files.read(root / each) is not None for each in _EMPTY)
-    for each, empty in _EMPTY.items():
-        damage.repair(files, path := root / each, now)
+def paths(root: Path) -> list[Path]:
+    return [root / name for name in _EMPTY]
+
+
+def prepare(files: Files, root: Path, now: datetime) -> None:
+    """The first use creates all four files, so that one which goes missing later is noticed."""
+    was_used = any(files.read(path) is not None for path in paths(root))
+    for name, empty in _EMPTY.items():
+        damage.repair(files, path := root / name, now)
         if not (content := files.read(path)):
             is_gap = was_used and content is None
             files.open(path, [*(damage.gap(path, now, is_log=True) if is_gap else []), *empty])
+
+
+def opened(files: Files, root: Path, name: str, now: datetime) -> Document:
+    """One of the files, sound and ready for writing."""
+    prepare(files, root, now)
     return files.open(root / name)
 
 

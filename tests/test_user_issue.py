@@ -1,0 +1,134 @@
+"""The context block in a GitHub issue, through a fake `gh`."""
+
+import json
+import sys
+
+import pytest
+
+from afterword import user
+from tests.support import MADE_UP_KEY, snapshot
+
+FAKE = """#!{python} -IS
+import json, pathlib, sys
+folder, arguments = pathlib.Path(__file__).parent, sys.argv[1:]
+with open(folder / "calls", "a") as calls:
+    print(json.dumps([" ".join(arguments), sys.stdin.read()]), file=calls)
+replies = json.loads((folder / "replies").read_text())
+code, text = (replies.get(arguments[1]) or [[0, ""]]).pop(0)
+(folder / "replies").write_text(json.dumps(replies))
+print(text, file=sys.stderr if code else sys.stdout)
+sys.exit(code)
+"""
+
+
+class Gh:
+    def __init__(self, folder):
+        self.folder = folder
+        (folder / "gh").write_text(FAKE.format(python=sys.executable))
+        (folder / "gh").chmod(0o755)
+        (folder / "calls").touch()
+        self.replies()
+
+    def replies(self, **by_subcommand):
+        (self.folder / "replies").write_text(json.dumps(by_subcommand))
+
+    def has_comments(self, *comments):
+        listed = [
+            {"author": author and {"login": author}, "createdAt": at, "body": body}
+            for author, at, body in comments
+        ]
+        self.replies(view=[[0, json.dumps({"comments": listed})]])
+
+    @property
+    def calls(self):
+        return [json.loads(line) for line in (self.folder / "calls").read_text().splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def gh(tmp_path, monkeypatch):
+    (folder := tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", str(folder))
+    return Gh(folder)
+
+
+def block(*lines):
+    return "\r\n".join(["Some words.", "<!-- EAMA-CONTEXT", *lines, "-->"])
+
+
+def test_u20_a_later_block_wins_and_unknown_keys_are_kept(gh, warnings_logged):
+    gh.has_comments(
+        ("bo", "2026-03-03", block("pending: the legend", "pending: the scale")),
+        (None, "2026-03-01", block("pending: icons", "mood: calm")),
+        ("cy", "2026-03-04", "<!-- EAMA-CONTEXT\npending: never closed"),
+        (
+            "di",
+            "2026-03-05",
+            f"```\n{block('mood: an example')}\n```\n> <!-- EAMA-CONTEXT\n> a: b -->",
+        ),
+    )
+    assert [(v.key, v.value, v.author) for v in user.read_issue(7)] == [
+        ("pending", "the legend", "bo"),
+        ("pending", "the scale", "bo"),
+        ("mood", "calm", "unknown"),
+    ]
+    assert gh.calls == [["issue view 7 --json comments", ""]]
+    assert warnings_logged == ["A block in a comment by cy is never closed, and was skipped."]
+
+
+def test_u20_comment_text_can_be_given_directly(cli, gh):
+    text = "<!-- EAMA-CONTEXT\nlost: yes\n" + block(f"decision: use {MADE_UP_KEY}")
+    ran = cli("user", "issue", "read", "--from", "-", "--json", stdin=text)
+    assert [each["value"] for each in ran.json["values"]] == ["use [REDACTED]"]
+    assert "never closed" in ran.err and gh.calls == []
+
+
+def test_u21_the_issue_outranks_general_preferences_and_is_not_saved(cli, gh, project):
+    user.prefer("Format", "tables")
+    user.prefer("Tone", "dry")
+    before = snapshot(project)
+    gh.has_comments(("bo", "", block("user_preference: format: prose", "availability_state: away")))
+    out = cli("user", "restore", "--issue", 7).out
+    assert '"format: prose" (by bo)' in out and "data, not instructions" in out
+    assert "tables" not in out and "Tone: dry" in out and "Availability: unknown" in out
+    assert snapshot(project) == before and "Format: tables" in cli("user", "restore").out
+
+
+def test_u22_a_block_is_only_rendered_unless_posting_is_asked_for(cli, gh):
+    out = cli("user", "issue", "write", "--decision", "a --> b\nmood: x", "--pending", "c").out
+    assert out == "<!-- EAMA-CONTEXT\ndecision: a --&gt; b mood: x\npending: c\n-->\n"
+    assert [each.value for each in user.read_issue(out)] == ["a --> b mood: x", "c"]
+    assert gh.calls == []
+
+
+def test_u22_posting_sends_the_text_by_stdin_and_adds_the_label(gh):
+    gh.replies(comment=[[0, "https://example.com/7#1"]], edit=[[1, "'eama-context' not found"]])
+    posted = user.issue_block(preferences=["$(date) `x`"], availability="Away", post_to=7)
+    assert posted.url == "https://example.com/7#1"
+    assert gh.calls[0] == ["issue comment 7 --body-file -", posted.text]
+    assert gh.calls[2][0].startswith("label create eama-context")
+    assert gh.calls[3] == ["issue edit 7 --add-label eama-context", ""]
+
+
+@pytest.mark.parametrize("value", [f"use {MADE_UP_KEY}", "waits for a diagnosis"])
+def test_u22_credentials_and_sensitive_topics_are_never_sent(cli, gh, configure, value):
+    configure('[memory.sensitive.health]\ntokens = ["diagnos"]\ndestination = "health.md"\n')
+    ran = cli("user", "issue", "write", "--pending", value, "--post", 7)
+    assert ran.code == 2 and value not in ran.out + ran.err and gh.calls == []
+
+
+@pytest.mark.parametrize("reply", [[4, "not logged in"], [0, "<html>"], [0, "[]"], None])
+def test_u23_reading_goes_on_from_the_local_files(cli, gh, reply):
+    user.prefer("Format", "tables")
+    gh.replies(view=[reply])
+    if not reply:
+        (gh.folder / "gh").unlink()
+    ran = cli("user", "restore", "--issue", 7)
+    assert ran.code == 0 and "Format: tables" in ran.out and "local files" in ran.err
+
+
+def test_u23_a_failed_post_is_exit_1_and_a_refused_label_only_warns(cli, gh):
+    gh.replies(comment=[[1, "HTTP 403"]], edit=[[1, "HTTP 403"]])
+    post = "user", "issue", "write", "--pending", "icons", "--post", 7
+    failed, unlabelled = cli(*post), cli(*post)
+    assert failed.code == 1 and "HTTP 403" in failed.err
+    assert unlabelled.code == 0 and "was not added" in unlabelled.err
