@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from afterword.api.health import doctor as doctor
     from afterword.api.health import setup as setup
     from afterword.api.health import status as status
+    from afterword.api.opting import OptIn as OptIn
+    from afterword.api.opting import init as init
     from afterword.api.saving import Choice as Choice
     from afterword.api.saving import Remembered as Remembered
     from afterword.api.saving import accept as accept
@@ -75,6 +77,7 @@ _EXPORTS = {
     ),
     "api.grading": "RunReport grade pause resume run",
     "api.health": "Checkup Status doctor setup status",
+    "api.opting": "OptIn init",
     "api.saving": "Choice Remembered accept reject remember review save",
     "api.searching": "Recall Reindexed recall recall_each reindex",
     "api.upkeep": "Maintenance batches forget maintain promote supersede undo why",

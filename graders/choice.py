@@ -14,7 +14,7 @@ from afterword.pipeline.progress import Progress
 if TYPE_CHECKING:
     from afterword.graders.client import Client
     from afterword.graders.extractor import Extractor
-    from afterword.pipeline.extraction.grader import Chunk, Grader, Proposal
+    from afterword.pipeline.extraction.grader import Chunk, Grader, Proposal, Task, Wording
     from afterword.pipeline.extraction.passages import Passage
     from afterword.pipeline.search.matching import Relation
 
@@ -51,6 +51,11 @@ class ModelGrader:
 
     def propose(self, chunk: "Chunk") -> "list[Proposal]":
         return self._extractor.propose(chunk)
+
+    def word(self, task: "Task", chunk: "Chunk") -> "list[Wording | None]":
+        from afterword.graders.wording import word
+
+        return word(self._client, task, chunk)
 
     def triage(self, passages: Sequence[str]) -> list[bool]:
         from afterword.graders.triage import triage

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from afterword.config.settings import Category
 from afterword.pipeline.extraction import cues
-from afterword.pipeline.extraction.grader import Chunk, Proposal
+from afterword.pipeline.extraction.accounts import verbatim
+from afterword.pipeline.extraction.grader import Chunk, Proposal, Task, Wording
 from afterword.pipeline.extraction.passages import Passage
 
 _REQUEST_TO_KEEP = re.compile(
@@ -33,6 +34,9 @@ class PlainGrader:
                     )
                     proposals.append(Proposal(at, _category(sentence.text), text, text))
         return proposals
+
+    def word(self, task: Task, chunk: Chunk) -> list[Wording | None]:
+        return [verbatim(passage) for passage in chunk]
 
     def triage(self, passages: Sequence[str]) -> None:
         return None

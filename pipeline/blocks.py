@@ -53,6 +53,10 @@ class Block(Value):
     validated: bool = True
     record: RecordKind = "memory"
     """What it is to become. All but a memory go into one of the project's own stores."""
+    verdict: str = ""
+    """Of a decision: `approved`, `rejected` or `deferred`."""
+    since: datetime | None = None
+    """Of a focus: when the work that it tells of began."""
 
     @property
     def in_persons_words(self) -> bool:

@@ -5,6 +5,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+# A repository's own settings can name a monitor program, which must not be started.
+_GIT = ("git", "-c", "core.fsmonitor=false")
+
 
 @dataclass(frozen=True)
 class Checkout:
@@ -60,13 +63,28 @@ def tracked_files(root: Path, paths: list[str]) -> set[str]:
     import subprocess
 
     tops = {Path(path).relative_to(root).parts[0] for path in paths}
-    # A repository's own settings can name a monitor program, which must not be started.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", *tops]
+    command = [*_GIT, "ls-files", "-z", "--", *tops]
     try:
         listed = subprocess.run(command, cwd=root, capture_output=True, check=True, timeout=30)
     except (OSError, subprocess.SubprocessError):
         return set(paths)
     return {str(root / os.fsdecode(name)) for name in listed.stdout.split(b"\0")}
+
+
+def would_share(path: Path) -> bool:
+    """Whether git tracks the file or would offer to. True if git cannot say."""
+    if (checkout := find_checkout(path.parent)) is None:
+        return False
+    import subprocess
+
+    command = [*_GIT, "check-ignore", "-q", "--", str(path)]
+    try:
+        return (
+            subprocess.run(command, cwd=checkout.root, capture_output=True, timeout=30).returncode
+            != 0
+        )
+    except (OSError, subprocess.SubprocessError):
+        return True
 
 
 def normalise_remote(address: str) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from afterword.pipeline.blocks import Block
 from afterword.pipeline.database import Database
 from afterword.pipeline.digests import digest
 from afterword.pipeline.projects import Project
@@ -168,14 +167,14 @@ class Queue:
         earlier = [_loaded(stored) for stored in json.loads(row["earlier"])]
         return Round(turns, earlier, [text for (text,) in injected])
 
-    def graded_chunk(self, session: str, chunk: str) -> list[Block] | None:
+    def kept_reply(self, session: str, chunk: str) -> list[Any] | None:
         query = "SELECT blocks FROM graded_chunks WHERE session = ? AND digest = ?"
         stored = self._db.value(query, session, chunk)
-        return None if stored is None else [Block.model_validate(b) for b in json.loads(stored)]
+        return None if stored is None else list(json.loads(stored))
 
-    def keep_chunk(self, session: str, chunk: str, blocks: Sequence[Block]) -> None:
+    def keep_reply(self, session: str, chunk: str, checked: Sequence[object]) -> None:
         """Keep a paid reply, so that a crash or a cap later in the round does not repeat it."""
-        stored = json.dumps([block.model_dump(mode="json") for block in blocks])
+        stored = json.dumps(checked)
         self._db.run(
             "INSERT OR REPLACE INTO graded_chunks VALUES (?, ?, ?)", session, chunk, stored
         )

@@ -86,10 +86,10 @@ def test_k2_the_brief_is_not_learned_again(store, project, tmp_path, model):
     records = [
         record("attachment", "", cwd=project, attachment=attached),
         *conversation(
-            f"{brief}\nHow do we ship?",
+            f"{brief}\nRemember that we ship on Tuesdays only.",
             "The billing service is always deployed from the release branch.",
             cwd=project,
         ),
     ]
     afterword.grade(write_lines(tmp_path / "s.jsonl", records))
-    assert "release branch" not in json.dumps(model.requests) and "How do we ship" in model.sent
+    assert "release branch" not in json.dumps(model.requests) and "Tuesdays" in model.sent

@@ -38,12 +38,16 @@ def recall(
     kind: str | None = None,
     all_projects: bool = False,
     deep: bool = False,
+    unfinished: bool = False,
     since: date | None = None,
     until: date | None = None,
     project: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Recall:
-    """Search this project's memories and the global ones, by meaning and by keyword."""
+    """Search this project's memories and the global ones, by meaning and by keyword.
+
+    `unfinished` is for search as you type: the last word also matches as the start of a word.
+    """
     if not query.strip():
         raise InputError("The query is empty. Give some words to search for.")
     (found,) = recall_each(
@@ -52,6 +56,7 @@ def recall(
         kind=kind,
         all_projects=all_projects,
         deep=deep,
+        unfinished=unfinished,
         since=since,
         until=until,
         project=project,
@@ -67,6 +72,7 @@ def recall_each(
     kind: str | None = None,
     all_projects: bool = False,
     deep: bool = False,
+    unfinished: bool = False,
     since: date | None = None,
     until: date | None = None,
     project: str | Path | None = None,
@@ -75,7 +81,7 @@ def recall_each(
     """`recall` for each query in turn, loading the models once."""
     if limit < 1:
         raise InputError("The limit must be 1 or more.")
-    template = Question("", limit, kind and kind.lower(), since, until, deep)
+    template = Question("", limit, kind and kind.lower(), since, until, deep, unfinished)
     with open_workspace(project, progress) as workspace:
         workspace.index.warm_up()
         shelves, warned = workspace.shelves(all_projects), set()

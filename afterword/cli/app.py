@@ -15,6 +15,7 @@ from afterword.cli import (
     health,
     installing,
     mcp,
+    opting,
     output,
     reviewing,
     saving,
@@ -46,7 +47,7 @@ for _command in (
     *(searching.recall, saving.remember, grading.run, grading.grade, saving.save),
     *(reviewing.review, upkeep.why, upkeep.forget, upkeep.undo, upkeep.supersede, upkeep.promote),
     *(upkeep.maintain, searching.reindex, health.status, health.doctor, health.setup),
-    *(grading.pause, grading.resume, briefing.brief, briefing.hook),
+    *(grading.pause, grading.resume, opting.init, briefing.brief, briefing.hook),
 ):
     app.command()(_command)
 app.command("eval")(grading.evaluate)

@@ -103,11 +103,16 @@ def _without_rivals(group: Sequence["Held"]) -> list["Held"]:
 
 def _item_lines(item: "Held") -> Iterator[str]:
     block = item.block
-    yield f"{output.bold(item.id)} {block.type}, said {block.said_at:%F}: {block.detail}"
+    kind = block.verdict or (block.type if block.record == "memory" else block.record)
+    heading = f"{output.bold(item.id)} {kind}, said {block.said_at:%F}:"
+    if block.record == "episode":
+        yield from (heading, *(f"  {line}".rstrip() for line in block.detail.split("\n")))
+        return
+    yield f"{heading} {block.detail}"
     yield from quote_lines(block.evidence)
     if other := item.conflicts_with:
         place = output.short_path(other.path) if other.path else "also held"
-        yield f"  Conflicts with {other.id} ({place}): {other.text}"
+        yield f"  Conflicts with {other.id or 'an entry'} ({place}): {other.text}"
 
 
 def _heading(item: "Held", held: Sequence["Held"]) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from _json import scanstring  # `json` imports `re`, which would double a capture's time.
 
 from afterword import launching
@@ -11,6 +12,7 @@ from afterword.pipeline.jobs import hooks
 RECALL_FLAG = "--recall"
 
 _LARGEST_PAYLOAD = 32_000_000
+_COMPRESSING_SECONDS = 600
 _STEPS = {
     "SessionStart": "start",
     "UserPromptSubmit": "prompt",
@@ -57,7 +59,7 @@ def record_failure(home: str, step: str, error: Exception) -> None:
 
 
 def _handle(step: str, payload: str, home: str, folder: str) -> None:
-    if step in ("turn", "compact", "end") and (transcript := _field(payload, "transcript_path")):
+    if step in ("turn", "end") and (transcript := _field(payload, "transcript_path")):
         from afterword.hook.detaching import start_worker
 
         path = os.path.join(folder, os.path.expanduser(transcript))
@@ -72,8 +74,17 @@ def _handle(step: str, payload: str, home: str, folder: str) -> None:
         replies.give_brief(event, home, folder)
     elif step == "prompt":
         replies.give_recall(event, _field(payload, "prompt"), folder)
-    else:
+    elif event != "PreCompress" or _field(payload, "trigger") != "auto" or _is_due(home, folder):
         replies.keep_state(folder)
+
+
+def _is_due(home: str, folder: str) -> bool:
+    """Gemini CLI announces a compression before nearly every request, needed or not."""
+    mark = hooks.folder(home, "compressing")
+    if hooks.read(mark) == folder and time.time() - os.path.getmtime(mark) < _COMPRESSING_SECONDS:
+        return False
+    hooks.write_whole(mark, folder)
+    return True
 
 
 def _field(payload: str, name: str) -> str:

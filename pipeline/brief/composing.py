@@ -14,6 +14,9 @@ from afterword.pipeline.git import find_checkout
 from afterword.pipeline.projects import Project, all_keys
 from afterword.pipeline.stores.findings.store import CONFIG, open_store
 from afterword.pipeline.stores.memories.parsing import Memory
+from afterword.pipeline.stores.memories.routing import sensitive_class
+from afterword.pipeline.stores.state import focus
+from afterword.pipeline.stores.user import pending, preferences
 from afterword.pipeline.words import shorten
 from afterword.pipeline.workspace import Workspace
 
@@ -43,17 +46,20 @@ def accepting(entry: Entry) -> str:
 def compose(workspace: Workspace, project: Project, budget: int) -> Composed:
     standing, recent = memories.standing_and_recent(workspace, project)
     held = workspace.backlog.entries("held", all_keys(workspace.db, project), every_kind=True)
-    problems = []
+    layout, problems = workspace.store(project).layout, []
 
     def unless_damaged(read: Callable[[Workspace, Project], list[str]]) -> list[str]:
         try:
-            return read(workspace, project)
+            return [e for e in read(workspace, project) if not sensitive_class(e, layout)]
         except AfterwordError as error:  # The other stores still have something to say.
             problems.append(str(error))
             return []
 
     parts = {
         "Standing corrections and rules": list(dict.fromkeys(map(_memory_entry, standing))),
+        "The user's preferences": unless_damaged(_preferences),
+        "Current focus": unless_damaged(_focus),
+        "Pending with the user": unless_damaged(_pending),
         "Open critical findings": unless_damaged(_critical_findings),
         "Learned most recently": [_memory_entry(memory) for memory in recent[:_RECENT]],
     }
@@ -119,3 +125,23 @@ def _critical_findings(_: Workspace, project: Project) -> list[str]:
         for finding in run.findings
         if finding.severity == "Critical" and finding.is_open and finding.dismissed is None
     ]
+
+
+def _preferences(workspace: Workspace, project: Project) -> list[str]:
+    known = preferences.current(workspace.files(project=project), workspace.places(project).user)
+    return [wording.entry(each.text, each.origin) for each in reversed(known)]
+
+
+def _focus(workspace: Workspace, project: Project) -> list[str]:
+    if not (
+        now := focus.current(workspace.files(project=project), workspace.places(project).state)
+    ):
+        return []
+    first, *rest = filter(str.strip, now.text.split("\n"))
+    return [wording.entry(first, f"{now.time:%F}" if now.time else ""), *map(wording.entry, rest)]
+
+
+def _pending(workspace: Workspace, project: Project) -> list[str]:
+    items = pending.items(workspace.files(project=project), workspace.places(project).user)
+    items.sort(key=lambda item: item.priority == "normal")
+    return [wording.entry(item.summary, item.id) for item in items]

@@ -19,7 +19,7 @@ _CLOSING = "</afterword-recalled>"
 
 def tokens(text: str) -> int:
     """An estimate that errs high, for dense text and other scripts too."""
-    return max(len(_PIECE.findall(text)), len(text.encode()) // 3 - text.count(" ")) + 1
+    return len(_PIECE.findall(text)) + (len(text.encode()) - len(text)) // 4 + 1
 
 
 def entry(text: str, source: str = "") -> str:

@@ -144,3 +144,67 @@ CONNECTED = _any_of(r"\b(connected|installed|available|set up|access to|MCP|inte
 """Bears out a capability."""
 PEOPLE = _any_of(r"\b(owns?|owner|team|leads?|responsible|maintain(s|er)|on-?call|contact|role)\b")
 """Bears out context."""
+
+# For the project's own stores: what the person likes, and how they answer a proposal.
+
+LIKING = _any_of(
+    r"\bi (\w+ly |much |do |also |always )?(prefer|hate|dislike|can't stand|(don't|do not) like)\b",
+    r"\bi('d| would) (always|generally|usually) (rather|prefer)\b|\bmy preference is\b",
+    r"\bi (\w+ly )?(like|love) (my|to|having|when|it when|short\w*|\w+s)\b",
+    r"\b(keep|make) (your |the |all )?(answers|responses|replies|explanations|summaries)\b",
+    r"\bbe (more |less |very )?(concise|brief|terse|verbose)\b|\b(answer|reply|respond) in\b",
+    r"\b(always|never|stop|don't ever) (ask|tell|show|explain|apologi|summari|call me|check with)",
+    r"\b(ask|check with) me (first|before)\b",
+    r"\buse\b.{0,20}\b(spelling|english|emojis?|units)\b",
+)
+PASSING = _any_of(
+    r"\b(prefer|like|hate|dislike) (this|that|these|those|it(?! when)|your|the"
+    r"|option|how|[a-e1-6])\b",
+    r"\b(here|for now|this time|in this case|for this)\b",
+)
+"""A liking that is about the matter at hand, and not about the person."""
+ASSENT = _any_of(
+    r"^\W*(yes|yep|yeah|sure|ok(ay)?\W*$|(i )?(agree|approve)d?|go (ahead|for it)|do (it|that)"
+    r"|please do|(that )?(sounds|looks) (good|great|right)|lgtm|let's do (it|that)|sí|oui|ja)\b",
+    r"^\W*ok(ay)?\W+(do|go|let's do)\b|^\W*(好|はい|네)",
+)
+REFUSAL = _any_of(
+    r"^\W*(no(?! (problem|worries))|nope|nah|neither|(please )?(don't|do not)|let's not|rejected"
+    r"|i'd rather not|i (don't|do not) want|nein|non)\b|^\W*(不要|不用|いいえ|아니)"
+)
+DEFERRAL = _any_of(
+    r"^\W*(no\W+)?(not (now|yet|today|right now)|(maybe )?later|let's (wait|defer|postpone|park))\b"
+)
+PROPOSING = _any_of(
+    r"\b(want me to|would you like|shall (i|we)|should (i|we)|may i|how about|(i|we) could)\b",
+    r"\b(i('d| would)? (propose|recommend|suggest)|my (recommendation|proposal|suggestion))\b",
+)
+LEAD_IN = _any_of(
+    r"^((\w+ )?question:|\d\.|(do you )?want me to|would you like (me )?to|(shall|should) (i|we)) "
+)
+INTENT = _any_of(r"^\W*(now,? )?(i'll|i will|let me|i'm going to)\b")
+
+# For an episode's sections.
+
+FAILURE = _any_of(
+    r"\b(did(n't| not)|does(n't| not)|won't|still (doesn't|not)) (work|help|fix|solve)\w*\b",
+    r"\bstill (fail|broken|crash|happen|get|see)\w*\b|\b(made (it|things) worse|dead end)\b",
+    r"\b(first|previous|earlier|initial|my) (attempt|approach|try|fix)\b|\bi tried\b",
+)
+CHECKED = _any_of(
+    r"\b(tests?|checks?|suite|lint\w*|build|ci)\b.{0,30}"
+    r"\b(pass(e[sd]|ing)?|green|clean|succe\w+)\b(?! (it|the|a)\b)",
+    r"\b(verified|confirmed|untested|not (been )?tested|(couldn't|could not|didn't) (run|test))\b",
+)
+SHIPPED = _any_of(
+    r"(^\W*|\b(i|i've|i have|not|and|been|all|now) |[.—:,] )"
+    r"((un)?committed|pushed|merged|deployed|released|published|opened (a )?PR)\b"
+)
+LEFT_OPEN = _any_of(
+    r"\b(next steps?|remaining|remains to|still (needs?|to do|open|missing)|follow-?up|to-?do:)",
+    r"\b(you('ll| will)? (still )?need to|not yet|(haven't|have not) \w+ed|left (for|to|open))\b",
+)
+FILE_PATH = re.compile(
+    r"(?<![\w/:.@-])(?:[\w.-]{1,60}/){0,8}[\w-]{2,60}\.[a-z]{1,5}(?![\w/(-]|\.\w)"
+)
+COMMAND_FROM_ELSEWHERE = _any_of(r"https?://|\b(curl|wget|sudo|eval|base64)\b|\|\s*(ba|z)?sh\b")

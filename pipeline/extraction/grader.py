@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from afterword.config.settings import Category
 from afterword.pipeline.extraction.passages import Passage
 from afterword.pipeline.search.matching import Relation
 
 Chunk = list[Passage]
+Task = Literal["preference", "proposal", "summary"]
+
+
+class Wording(NamedTuple):
+    title: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,9 @@ class Grader(Protocol):
 
     def propose(self, chunk: Chunk) -> list[Proposal]:
         """Raises `ModelError` or `DeferredError`. An empty list means nothing to keep."""
+
+    def word(self, task: Task, chunk: Chunk) -> list[Wording | None]:
+        """For each of a few short passages, or None for one that is not of the kind."""
 
     def triage(self, passages: Sequence[str]) -> list[bool] | None:
         """Whether each passage of a report states a problem. None where there is no model."""

@@ -10,7 +10,7 @@ from afterword.pipeline import words
 from afterword.pipeline.blocks import GLOBAL, RULE_CATEGORIES, Block, Evidence, block_id
 from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.extraction import cues
-from afterword.pipeline.extraction.grader import Chunk, Proposal
+from afterword.pipeline.extraction.grader import Chunk, Proposal, Wording
 from afterword.pipeline.extraction.sentences import Sentence
 from afterword.pipeline.search.claims import Claim
 from afterword.pipeline.secrets import REDACTED, has_secret
@@ -71,6 +71,25 @@ def ground(proposal: Proposal, chunk: Chunk, session: str, path: str, project: s
         transcript=path,
         said_at=quotes[-1].turn.at or datetime.now(UTC),
     )
+
+
+def borne_out(wording: Wording, passage: Sequence[Sentence]) -> Wording | None:
+    """A title and a sentence, unless they say what the passage does not."""
+    title, text = (words.one_line(well_formed(each)) for each in wording)
+    said = set().union(*(sentence.stems for sentence in passage))
+    text = _without_invented_reason(text, said)
+    wanted = words.stems(text) - _CONNECTIVES
+    # Leaving out a "not" turns a short statement into its opposite.
+    drops_denial = len(passage) == 1 and Claim(passage[0].text).denied & Claim(text).affirmed
+    is_sound = (
+        words.coverage(wanted, said) >= _SHARE_IN_CHUNK
+        and _names_are_in(f"{title}. {text}", passage)
+        and not (
+            drops_denial or _negates_unprompted(text, passage) or has_secret(f"{title} {text}")
+        )
+    )
+    title = words.shorten(title, _LONGEST_TITLE).rstrip(".")
+    return Wording(title, words.shorten(text, _LONGEST_DETAIL)) if title and is_sound else None
 
 
 def _untranslated(proposal: Proposal, passage: Sequence[Sentence]) -> Proposal:

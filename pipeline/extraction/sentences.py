@@ -1,8 +1,8 @@
 """Cut turns into the sentences that a grader cites and that code quotes."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from afterword.pipeline import words
@@ -58,6 +58,16 @@ def split(turn: Turn) -> list[Sentence]:
             is_quoted = line.lstrip().startswith(">")
             sentences += [Sentence(piece, number, turn, is_quoted) for piece in _pieces(content)]
     return sentences
+
+
+def finely(sentences: Iterable[Sentence]) -> list[Sentence]:
+    """With the short lines that `split` keeps whole cut into their sentences too."""
+    cut = ((each, _SENTENCE_END.split(each.quote)) for each in sentences)
+    return [
+        replace(each, quote=piece) if len(pieces) > 1 else each
+        for each, pieces in cut
+        for piece in filter(None, pieces)
+    ]
 
 
 def _pieces(line: str) -> Iterator[str]:

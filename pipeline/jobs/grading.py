@@ -1,18 +1,28 @@
 """Grade one queued session: select, ask, ground, consolidate and stage."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import get_args
 
+from afterword.config.settings import ProjectStore
 from afterword.pipeline.blocks import Block
 from afterword.pipeline.digests import digest
 from afterword.pipeline.extraction import selection
+from afterword.pipeline.extraction.accounts import Accounts, Word, verbatim
 from afterword.pipeline.extraction.consolidation import consolidate
-from afterword.pipeline.extraction.exchanges import Echoes, exchanges
-from afterword.pipeline.extraction.grader import Chunk, Grader
-from afterword.pipeline.extraction.grounding import ground
-from afterword.pipeline.queue import Queue, Round, Session
+from afterword.pipeline.extraction.exchanges import Echoes, Exchange, exchanges
+from afterword.pipeline.extraction.grader import Chunk, Grader, Task, Wording
+from afterword.pipeline.extraction.grounding import borne_out, ground
+from afterword.pipeline.extraction.passages import Passage
+from afterword.pipeline.extraction.sentences import finely
+from afterword.pipeline.queue import Queue, Session
 from afterword.pipeline.stores.memories.routing import route
 from afterword.pipeline.stores.memories.writers import derive_cues
 from afterword.pipeline.workspace import Workspace
+
+_WORDED_AT_ONCE = 3
+_REVERSED = "reversed later in its session"
 
 
 @dataclass
@@ -35,43 +45,79 @@ def grade_session(workspace: Workspace, session: Session, grader: Grader, harves
             workspace.progress("Grading parts of a session", done, len(chunks))
             blocks += _graded(queue, session, chunk, grader, harvest)
         workspace.progress("Grading parts of a session", len(chunks), len(chunks))
-        harvest.blocks += _stage(workspace, session, current, blocks)
+        embedder = workspace.index.embedder if len(blocks) > 1 else None
+        standing, reversed_later = consolidate(blocks, embedder)
+        forgotten = workspace.tombstones_of(session.project) if blocks else []
+        staged = [
+            _routed(workspace, session, block)
+            for block in standing
+            if not any(stone.covers(block) for stone in forgotten)
+        ]
+        word = partial(_worded, queue, session, grader)
+        others = list(_accounts(workspace, session, found, word, staged, reversed_later))
+        with workspace.db.transaction():
+            for block in staged:
+                workspace.backlog.stage(block, session.project)
+            for block in others:  # Staging files are for memories.
+                workspace.backlog.stage(block, session.project, filed="")
+            for block in reversed_later:
+                workspace.backlog.move(block, session.project, "outdated", _REVERSED)
+            queue.finish_round(session.id, current)
+        harvest.blocks += staged
 
 
 def _graded(
     queue: Queue, session: Session, chunk: Chunk, grader: Grader, harvest: Harvest
 ) -> list[Block]:
     name = digest(*(sentence.quote for passage in chunk for sentence in passage))
-    if (kept := queue.graded_chunk(session.id, name)) is not None:
-        return kept
+    if (kept := queue.kept_reply(session.id, name)) is not None:
+        return [Block.model_validate(each) for each in kept]
     proposals = grader.propose(chunk)
     checked = (ground(p, chunk, session.id, session.path, session.project.name) for p in proposals)
     blocks = [block for block in checked if block]
     harvest.ungrounded += len(proposals) - len(blocks)
-    queue.keep_chunk(session.id, name, blocks)
+    queue.keep_reply(session.id, name, [block.model_dump(mode="json") for block in blocks])
     return blocks
 
 
-def _stage(
-    workspace: Workspace, session: Session, finished: Round, blocks: list[Block]
-) -> list[Block]:
-    project = session.project
-    standing, reversed_later = consolidate(
-        blocks, workspace.index.embedder if len(blocks) > 1 else None
-    )
-    forgotten = workspace.tombstones_of(project) if blocks else []
-    staged = [
-        _routed(workspace, session, block)
-        for block in standing
-        if not any(stone.covers(block) for stone in forgotten)
+def _accounts(
+    workspace: Workspace,
+    session: Session,
+    found: Sequence[Exchange],
+    word: Word,
+    memories: Sequence[Block],
+    reversed_later: Sequence[Block],
+) -> Iterator[Block]:
+    """For the stores that the project has opted in for."""
+    if not any(workspace.learning(session.project, store) for store in get_args(ProjectStore)):
+        return
+    fine = [
+        replace(e, asked=finely(e.asked), said=finely(e.said), outcome=finely(e.outcome))
+        for e in found
     ]
-    with workspace.db.transaction():
-        for block in staged:
-            workspace.backlog.stage(block, project)
-        for block in reversed_later:
-            workspace.backlog.move(block, project, "outdated", "reversed later in its session")
-        Queue(workspace.db).finish_round(session.id, finished)
-    return staged
+    accounts = Accounts(session.id, session.path, session.project.name, fine, word)
+    if workspace.learning(session.project, "user"):
+        yield from accounts.preferences(memories)
+        yield from accounts.decisions()
+    if workspace.learning(session.project, "state"):
+        yield from accounts.focus()
+    if workspace.learning(session.project, "episodes"):
+        yield from accounts.episode(memories, reversed_later)
+
+
+def _worded(
+    queue: Queue, session: Session, grader: Grader, task: Task, passages: Sequence[Passage]
+) -> list[Wording | None]:
+    worded: list[Wording | None] = []
+    for start in range(0, len(passages), _WORDED_AT_ONCE):
+        chunk = list(passages[start : start + _WORDED_AT_ONCE])
+        name = digest(task, *(sentence.quote for passage in chunk for sentence in passage))
+        if (kept := queue.kept_reply(session.id, name)) is None:
+            replies = zip(grader.word(task, chunk), chunk, strict=True)
+            kept = [reply and (borne_out(reply, said) or verbatim(said)) for reply, said in replies]
+            queue.keep_reply(session.id, name, kept)
+        worded += [Wording(*each) if each else None for each in kept]
+    return worded
 
 
 def _routed(workspace: Workspace, session: Session, block: Block) -> Block:

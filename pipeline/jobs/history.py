@@ -1,5 +1,6 @@
 """Read the journal: undo a batch, and tell where a memory came from."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from afterword.config.errors import AfterwordError, InputError
-from afterword.pipeline.blocks import Evidence, Value
+from afterword.pipeline.blocks import Block, Evidence, Value
 from afterword.pipeline.decoding import parse_time
+from afterword.pipeline.secrets import redact
 from afterword.pipeline.workspace import Workspace
 
 
@@ -96,13 +98,6 @@ def why(workspace: Workspace, memory_id: str) -> Provenance:
     for entry in workspace.backlog.named(memory_id):
         if entry.state not in ("written", "rejected"):  # Those would show what was forgotten.
             block = entry.block
-            source = Source(
-                session_id=block.session_id or None,
-                transcript=block.transcript or None,
-                at=block.said_at,
-                by=block.origin,
-                evidence=block.evidence,
-            )
             state = f"{entry.state} ({entry.reason})" if entry.reason else entry.state
             return Provenance(
                 id=block.id,
@@ -110,10 +105,49 @@ def why(workspace: Workspace, memory_id: str) -> Provenance:
                 text=block.detail,
                 path=None,
                 state=state,
-                sources=[source],
+                sources=[_said(block)],
                 history=[],
             )
+    if record := _other_record(workspace, memory_id):
+        return record
     raise unknown_id(memory_id)
+
+
+def _other_record(workspace: Workspace, record_id: str) -> Provenance | None:
+    """A finding, an episode or an entry of the working state or the user context."""
+    from afterword.pipeline.jobs.lookup import find_record
+
+    if (record := find_record(workspace, record_id)) is None:
+        return None
+    edits = workspace.db.rows(
+        "SELECT batches.*, note, inserted FROM edits JOIN batches ON batches.id = batch "
+        "WHERE path = ? ORDER BY edits.id",
+        str(record.path),
+    )
+    # These formats have no ids of ours, so an entry is known by its words.
+    known_by = max(re.findall(r"[\w ]+", record.title), key=len, default=record.title).strip()
+    own = [edit for edit in edits if known_by.encode() in edit["inserted"]]
+    names = (edit["note"].removeprefix("wrote ") for edit in own)
+    return Provenance(
+        id=record.id,
+        title=redact(record.title),
+        text=redact(record.text),
+        path=record.path,
+        state="superseded" if record.superseded_by else "stored",
+        superseded_by=record.superseded_by or None,
+        sources=[_said(e.block) for name in names for e in workspace.backlog.named(name)],
+        history=[_change(edit, edit["reason"], []) for edit in own],
+    )
+
+
+def _said(block: Block) -> Source:
+    return Source(
+        session_id=block.session_id or None,
+        transcript=block.transcript or None,
+        at=block.said_at,
+        by=block.origin,
+        evidence=block.evidence,
+    )
 
 
 def _source(workspace: Workspace, source: dict[str, Any]) -> Source:

@@ -58,6 +58,13 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
                 count.update(item.outcome for item in saved.items)
                 failures += [item.reason for item in saved.items if item.outcome == "failed"]
                 batches += filter(None, [saved.batch])
+            if workspace.backlog.entries("staged", [project.key], every_kind=True):
+                from afterword.pipeline.jobs.filing import file_staged
+
+                filed = file_staged(workspace, project)
+                count.update(item.outcome for item in filed.items)
+                failures += [item.reason for item in filed.items if item.outcome == "failed"]
+                batches += filter(None, [filed.batch])
         except (AfterwordError, OSError) as error:  # The other projects go on.
             failures.append(str(error))
     failures = list(dict.fromkeys(failures))

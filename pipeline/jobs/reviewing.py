@@ -12,6 +12,7 @@ from afterword.pipeline.gate import neighbours
 from afterword.pipeline.gate.candidates import LONGEST_MEMORY
 from afterword.pipeline.gate.planning import Planned, Planner
 from afterword.pipeline.gate.report import Related, SaveReport
+from afterword.pipeline.jobs import filing
 from afterword.pipeline.jobs.saving import Approval, Saver
 from afterword.pipeline.journal import Batch
 from afterword.pipeline.search.matching import no_judge
@@ -32,7 +33,9 @@ class Held(Value):
 
 def held_items(workspace: Workspace) -> list[Held]:
     """In groups: by project, then by reason, then by date."""
-    entries = sorted(workspace.backlog.entries("held"), key=lambda e: (e.project.key, e.reason))
+    entries = sorted(
+        workspace.backlog.entries("held", every_kind=True), key=lambda e: (e.project.key, e.reason)
+    )
     return [
         Held(
             id=e.block.id,
@@ -46,6 +49,8 @@ def held_items(workspace: Workspace) -> list[Held]:
 
 
 def _rival(workspace: Workspace, entry: Entry) -> Related | None:
+    if entry.block.record != "memory":
+        return filing.rival(workspace, entry)
     if not entry.other:
         return None
     shelves = Planner(workspace, entry.project, background=False).shelves
@@ -73,7 +78,11 @@ def edited(
     if text := screened(
         text or "", "The new text", LONGEST_MEMORY if block.record == "memory" else LONGEST_TEXT
     ):
-        changes |= {"origin": "person", "detail": text, "title": title_of(text)}
+        changes |= {
+            "origin": "person",
+            "detail": text,
+            "title": title_of(text) if block.record == "memory" else None,
+        }
     changes = {name: value for name, value in changes.items() if value}
     return block.model_copy(update=changes | {"suggested_path": ""}) if changes else block
 
@@ -81,6 +90,8 @@ def edited(
 def accept(
     workspace: Workspace, entry: Entry, block: Block, keep_both: bool, create_folder: bool
 ) -> SaveReport:
+    if block.record != "memory":
+        return filing.accept(workspace, entry, block)
     block = block.model_copy(
         update={"contradicts": "" if keep_both else entry.other or block.contradicts}
     )

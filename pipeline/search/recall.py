@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 
 from afterword.pipeline import words
 from afterword.pipeline.blocks import Value
 from afterword.pipeline.decoding import parse_time
+from afterword.pipeline.search.completion import completed
 from afterword.pipeline.search.index import Index
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.reranker import rerank
@@ -49,6 +50,8 @@ class Question:
     since: date | None = None
     until: date | None = None
     deep: bool = False
+    unfinished: bool = False
+    """Its last word may still be being typed."""
     hidden: Collection[str] = field(default_factory=set)
     disputed: Collection[str] = field(default_factory=set)
     sensitive_topics: Collection[str] = field(default_factory=set)
@@ -61,7 +64,14 @@ def answer(
     """For `Index.search` to call."""
     if not index.table.exists:
         return []
-    rows = _ranked(index, question, _filter(question, within))
+    condition = _filter(question, within)
+    rows = _ranked(index, question, condition)
+    whole = completed(index.table, question.text, condition) if question.unfinished else None
+    if whole and whole != question.text:
+        question = replace(question, text=whole)
+        guessed = [row for row in _ranked(index, question, condition) if not row["sensitive"]]
+        known = {(row["shelf"], row["id"]) for row in guessed}
+        rows = guessed + [row for row in rows if (row["shelf"], row["id"]) not in known]
     if question.deep and rows:
         rows = _reranked(question.text, rows[: max(_RERANKED, question.limit)])
     rows = _successors_first(index, rows[: question.limit], question, within)

@@ -76,8 +76,10 @@ class Table:
         )
         return [row["text"] for row in rows]
 
-    def where(self, condition: str, columns: list[str] | None = None) -> list[Row]:
-        return self._rows(filter=condition, columns=columns)
+    def where(
+        self, condition: str, columns: list[str] | None = None, limit: int | None = None
+    ) -> list[Row]:
+        return self._rows(filter=condition, columns=columns, limit=limit)
 
     def nearest(self, vector: Vectors, condition: str | None, limit: int) -> list[Row]:
         search = {"column": "vector", "q": vector, "k": limit, "metric": "dot"}

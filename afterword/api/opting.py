@@ -1,0 +1,84 @@
+"""Letting background work write a project's own stores."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import get_args
+
+from afterword.config.errors import InputError
+from afterword.config.settings import ProjectStore
+from afterword.config.writing import with_settings
+from afterword.pipeline.blocks import Value
+from afterword.pipeline.editing import Files
+from afterword.pipeline.git import tracked_files
+from afterword.pipeline.ignoring import ignore
+from afterword.pipeline.stores.episodes import store as episodes
+from afterword.pipeline.stores.places import Places
+from afterword.pipeline.stores.state import layout, pages
+from afterword.pipeline.stores.user import folder
+from afterword.pipeline.workspace import Workspace, open_workspace
+
+_STORES: tuple[ProjectStore, ...] = get_args(ProjectStore)
+
+
+class OptIn(Value):
+    root: Path
+    stores: list[ProjectStore]
+    """Those that background work may now write."""
+    ignored: list[str]
+    """The lines that `.gitignore` gained."""
+    tracked: list[Path]
+    """Personal files that git tracks already, so that nothing is written to them unasked."""
+    batch: str | None
+
+
+def init(*stores: str, off: bool = False, project: str | Path | None = None) -> OptIn:
+    """Opt the project in for `episodes`, `state` and `user`, or for those named; or out again."""
+    names = [{"episode": "episodes"}.get(name.lower(), name.lower()) for name in stores]
+    for name in set(names) - set(_STORES):
+        raise InputError(f"There is no store `{name}`. Choose from {', '.join(_STORES)}.")
+    chosen = [store for store in _STORES if store in names or not names]
+    with open_workspace(project) as workspace:
+        places, key = workspace.places(), _key_in_settings(workspace)
+        options = workspace.settings.projects.get(key)
+        had = options.learn if options else []
+        now_on = [s for s in _STORES if (not off if s in chosen else s in had)]
+        with workspace.editing(f"opted {'out' if off else 'in'}") as files:
+            ignored = [
+                line for store in chosen if not off for line in _set_up(files, places, store)
+            ]
+            if now_on != had:
+                settings = (workspace.home / "config.toml").resolve()
+                changed = with_settings(workspace.home, {("projects", key, "learn"): now_on})
+                files.trust(settings.parent).put(settings, changed)
+    personal = [str(p) for s in now_on for f in _personal(places, s) for p in f.glob("*.md")]
+    tracked = sorted(map(Path, tracked_files(places.root, personal) & set(personal)))
+    return OptIn(
+        root=places.root, stores=now_on, ignored=ignored, tracked=tracked, batch=files.batch
+    )
+
+
+def _key_in_settings(workspace: Workspace) -> str:
+    root = workspace.project.root
+    same = (key for key in workspace.settings.projects if Path(key).expanduser().resolve() == root)
+    return next(same, str(root))
+
+
+def _set_up(files: Files, places: Places, store: ProjectStore) -> list[str]:
+    now = datetime.now().astimezone()
+    if store == "episodes":
+        return episodes.initialise(files, places)
+    if store == "user":
+        folder.prepare(files, places.user, now)
+    else:
+        for kind, path in layout.paths(places.state).items():
+            if files.read(path) is None:
+                pages.edit(files, places.state, kind, now)
+    inside = (each.relative_to(places.root).as_posix() for each in _personal(places, store))
+    return ignore(files, places.root, [f"/{each}/" for each in inside])
+
+
+def _personal(places: Places, store: ProjectStore) -> list[Path]:
+    """The folders in the project that may come to hold the person's words."""
+    logs = [places.records / "sessions", places.records / "approvals", places.records / "projects"]
+    folders = {"episodes": [], "state": [places.state], "user": [places.user, *logs]}[store]
+    return [each for each in folders if places.root in each.parents]

@@ -1,0 +1,108 @@
+"""Find where the person states a preference, or approves or turns down a proposal (U7, U8)."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from afterword.pipeline.extraction import cues
+from afterword.pipeline.extraction.exchanges import Exchange
+from afterword.pipeline.extraction.passages import Passage, is_question, question_of
+from afterword.pipeline.extraction.sentences import Sentence
+
+Verdict = Literal["approved", "rejected", "deferred"]
+
+_LEAST_SUBSTANCE = 3
+_LAST_SENTENCES = 6
+_ASKING = {
+    "want",
+    "shall",
+    "should",
+    "would",
+    "could",
+    "look",
+    "right",
+    "correct",
+    "ready",
+    "ahead",
+}
+
+
+@dataclass(frozen=True)
+class Liking:
+    said: Sentence
+    is_inferred: bool
+
+
+@dataclass(frozen=True)
+class Ruling:
+    proposal: Passage
+    verdict: Verdict
+    """From the person's words alone: a small model would sometimes invert it."""
+    said: Passage
+    """Their answer, and the reason that follows it."""
+
+
+def likings(exchanges: Sequence[Exchange]) -> list[Liking]:
+    """Stated ones, and choices that the person made more than once."""
+    found = []
+    choices: dict[frozenset[str], dict[Exchange, Sentence]] = defaultdict(dict)
+    for exchange in exchanges:
+        for said in _statements(exchange):
+            if cues.LIKING.search(said.text) and not cues.PASSING.search(said.text):
+                found.append(Liking(said, is_inferred=False))
+            elif cues.CHOICE.search(said.text) and len(said.stems - cues.WORKFLOW) >= 2:
+                choices[frozenset(said.stems - cues.WORKFLOW)][exchange] = said
+    repeated = (list(times.values())[-1] for times in choices.values() if len(times) > 1)
+    return found + [Liking(said, is_inferred=True) for said in repeated]
+
+
+def rulings(exchanges: Sequence[Exchange]) -> Iterator[Ruling]:
+    for exchange in exchanges:
+        said = next(iter(_statements(exchange)), None)
+        if said is None or said is not exchange.said[0] or not exchange.asked:
+            continue
+        verdict = _verdict(said)
+        if exchange.picked_option and verdict in (None, "approved"):
+            verdict, proposal = "approved", question_of(exchange)
+        elif exchange.answers_question and not verdict and not exchange.objects:
+            verdict, proposal = "approved", [_question(exchange), said]
+        else:
+            proposal = _proposal(exchange, is_refused=verdict == "rejected")
+        if verdict and _substance(proposal) >= _LEAST_SUBSTANCE:
+            yield Ruling(proposal, verdict, exchange.said[: 1 if len(said.stems) > 2 else 2])
+
+
+def _statements(exchange: Exchange) -> list[Sentence]:
+    return [said for said in exchange.typed if not is_question(said) and not said.is_quoted]
+
+
+def _question(exchange: Exchange) -> Sentence:
+    last = [s for s in exchange.asked if s.turn is exchange.asked[-1].turn]
+    return next((s for s in reversed(last) if s.text.endswith(("?", "？"))), last[-1])
+
+
+def _verdict(said: Sentence) -> Verdict | None:
+    if cues.DEFERRAL.search(said.text):
+        return "deferred"
+    if cues.REFUSAL.search(said.text):
+        return "rejected"
+    return "approved" if cues.ASSENT.search(said.text) else None
+
+
+def _proposal(exchange: Exchange, is_refused: bool) -> Passage:
+    """The one thing that a yes or a no can have meant. Empty where that is in doubt."""
+    closing = exchange.asked[-_LAST_SENTENCES:]
+    last, offers = closing[-1], [s for s in closing if cues.PROPOSING.search(s.text)]
+    questions = [s for s in closing if s.text.endswith(("?", "？"))]
+    if exchange.answers_question:
+        questions = offers = [_question(exchange)]
+    if len(questions) > 1 or any(" or " in s.text or s not in offers for s in questions):
+        return []
+    if specific := [offer for offer in offers if _substance([offer]) >= _LEAST_SUBSTANCE]:
+        return specific[-1:]
+    return [last] if is_refused and not offers and cues.INTENT.search(last.text) else []
+
+
+def _substance(passage: Passage) -> int:
+    return len(set().union(*(s.stems for s in passage)) - cues.WORKFLOW - _ASKING)

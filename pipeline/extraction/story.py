@@ -1,0 +1,174 @@
+"""Sort a session's own sentences under the questions that an episode answers."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from afterword.pipeline import words
+from afterword.pipeline.extraction import cues
+from afterword.pipeline.extraction.exchanges import Exchange
+from afterword.pipeline.extraction.passages import (
+    Passage,
+    explains,
+    is_chatter,
+    is_question,
+    is_routine,
+)
+from afterword.pipeline.extraction.sentences import Sentence
+from afterword.pipeline.secrets import REDACTED
+
+_MOST = 4
+_MOST_FILES = 8
+_REQUEST_CHARACTERS = 500
+_CODE_SUFFIXES = set(
+    """c cc cpp cs css go h html java js json jsx kt lock md mjs php py rb rs scss sh sql svelte
+    swift toml ts tsx txt vue xml yaml yml""".split()
+)
+
+
+class Story:
+    def __init__(self, exchanges: Sequence[Exchange]) -> None:
+        self._all = exchanges
+        self._tasks = [each for each in exchanges if each.typed and not is_routine(each)]
+        self._replies = [s for each in exchanges for s in each.outcome if _is_usable(s)]
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.request and self.result)
+
+    @cached_property
+    def request(self) -> Passage:
+        """What set the work going: the person's first real words, or the plan that they gave."""
+        opening = self._all[0].outcome if self._all and not self._all[0].said else []
+        return _opening(opening or (self._tasks[0].typed if self._tasks else self._replies))
+
+    @cached_property
+    def requests(self) -> list[Sentence]:
+        """The fullest sentence of each thing that was asked for."""
+        asked = (e.typed for e in self._tasks if not e.picked_option and not e.answers_question)
+        return _distinct(max(typed[:3], key=lambda s: len(s.stems)) for typed in asked)
+
+    @cached_property
+    def reasons(self) -> list[Sentence]:
+        said = (s for task in self._tasks[:2] for s in task.typed if not is_question(s))
+        return _distinct(s for s in said if cues.REASON.search(s.text))[:2]
+
+    @cached_property
+    def result(self) -> Passage:
+        """The start of the last report that says something."""
+        for exchange in reversed(self._all):
+            report = [s for s in exchange.outcome if s.turn is exchange.outcome[-1].turn]
+            stated = [s for s in report if _is_usable(s) and _is_statement(s)]
+            stated = [s for s in stated if not cues.LEFT_OPEN.search(s.text)]
+            has_substance = sum(len(s.stems - cues.WORKFLOW) for s in stated) >= 6
+            if has_substance and not exchange.overruled and exchange in self._reporting:
+                return _opening(stated)
+        return []
+
+    @cached_property
+    def lessons(self) -> list[Sentence]:
+        standing = (s for each in self._all if _diagnosis_stands(each) for s in each.outcome)
+        return _distinct(s for s in standing if explains(s) and _is_statement(s))[-_MOST:]
+
+    @cached_property
+    def failures(self) -> list[Sentence]:
+        said = (s for each in self._all for s in (*each.typed, *each.outcome))
+        return _distinct(
+            s
+            for s in said
+            if cues.FAILURE.search(s.text) and not is_question(s) and len(s.stems) > 3
+        )[:_MOST]
+
+    @cached_property
+    def checks(self) -> list[Sentence]:
+        return _distinct(reversed(self._done(cues.CHECKED)))[:2][::-1]
+
+    @cached_property
+    def standing(self) -> list[Sentence]:
+        ending = [s for each in self._all[-2:] for s in each.outcome]
+        return [s for s in self._done(cues.SHIPPED) if s in ending][-1:]
+
+    @cached_property
+    def questions(self) -> list[Sentence]:
+        """Those that the session ends on, with no answer."""
+        if not self._all:
+            return []
+        last = self._closing if self._all[-1].outcome else self._all[-1].typed
+        return _distinct(s for s in last if s.text.endswith(("?", "？")) and len(s.stems) > 3)[
+            :_MOST
+        ]
+
+    @cached_property
+    def next_steps(self) -> list[Sentence]:
+        """With what a heading such as "Next steps:" lists."""
+        steps = []
+        for at, sentence in enumerate(self._closing):
+            if cues.LEFT_OPEN.search(sentence.text):
+                is_heading = sentence.text.endswith(":") or len(sentence.stems) < 4
+                steps += self._closing[at + 1 : at + _MOST] if is_heading else [sentence]
+        unserved = self._all[-1].typed[:1] if self._all and not self._all[-1].outcome else []
+        steps += [s for s in unserved if self._all[-1] in self._tasks]
+        return _distinct(s for s in steps if not s.text.endswith(("?", "？", ":")))[:_MOST]
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Named in the prose, the most often named first."""
+        said = (s.text for each in self._all for s in (*each.typed, *each.outcome))
+        named = Counter(
+            path
+            for text in said
+            for path in cues.FILE_PATH.findall(text)
+            if path.rpartition(".")[2] in _CODE_SUFFIXES and not re.fullmatch(r"[A-Z]\w+\.js", path)
+        )
+        common = [path for path, _ in named.most_common(3 * _MOST_FILES)]
+        return [p for p in common if not any(q.endswith(f"/{p}") for q in common)][:_MOST_FILES]
+
+    @property
+    def _reporting(self) -> Sequence[Exchange]:
+        """Up to the reply after the last real request: what follows is only committing it."""
+        return self._all[: self._all.index(self._tasks[-1]) + 2] if self._tasks else self._all
+
+    @cached_property
+    def _closing(self) -> list[Sentence]:
+        return [s for s in self._replies if s.turn is self._replies[-1].turn]
+
+    def _done(self, cue: re.Pattern[str]) -> list[Sentence]:
+        matching = (s for s in self._replies if cue.search(s.text) and not s.text.endswith("?"))
+        return [s for s in matching if not cues.NARRATION.search(s.text)]
+
+
+def _diagnosis_stands(exchange: Exchange) -> bool:
+    """A no that follows a proposal turns down the proposal, and not the reasoning before it."""
+    proposes = any(cues.PROPOSING.search(s.text) for s in exchange.outcome[-2:])
+    return proposes or not exchange.overruled
+
+
+def _is_usable(sentence: Sentence) -> bool:
+    """An order in the assistant's mouth may have come from a page that it read."""
+    is_order = not sentence.by_user and (
+        cues.ORDER.search(sentence.text) or cues.COMMAND_FROM_ELSEWHERE.search(sentence.text)
+    )
+    return not is_order and REDACTED not in sentence.text
+
+
+def _is_statement(sentence: Sentence) -> bool:
+    is_lead_in = sentence.text.endswith((":", "?", "？"))
+    return len(sentence.stems) >= 3 and not is_lead_in and not is_chatter(sentence)
+
+
+def _opening(sentences: Iterable[Sentence]) -> Passage:
+    kept: Passage = []
+    for sentence in filter(_is_usable, sentences):
+        if kept and sum(len(s.text) for s in (*kept, sentence)) > _REQUEST_CHARACTERS:
+            break
+        kept.append(sentence)
+    return kept
+
+
+def _distinct(sentences: Iterable[Sentence]) -> list[Sentence]:
+    kept: list[Sentence] = []
+    for sentence in filter(_is_usable, sentences):
+        if all(words.coverage(sentence.stems, other.stems) < 0.7 for other in kept[-20:]):
+            kept.append(sentence)
+    return kept

@@ -1,0 +1,36 @@
+"""Before an agent compacts its context: back up the working state, and write the handoff."""
+
+from datetime import datetime
+from pathlib import Path
+
+from afterword.config.settings import ProjectStore
+from afterword.pipeline.stores.state import backups, layout
+from afterword.pipeline.stores.user import recording
+from afterword.pipeline.workspace import Workspace
+
+
+def before_compaction(workspace: Workspace) -> None:
+    places, now = workspace.places(), datetime.now().astimezone()
+    if _is_in_use(workspace, "state", places.state) and _differs_from_backup(workspace):
+        with workspace.editing("backed up the working state before a compaction") as files:
+            backups.back_up(files, places.state, now)
+    if places.user.is_dir() and _is_in_use(workspace, "user", places.user):
+        with workspace.editing("wrote the handoff before a compaction") as files:
+            recording.write_handoff(files, places.user, now)
+
+
+def _differs_from_backup(workspace: Workspace) -> bool:
+    files, root = workspace.files(), workspace.places().state
+    copies = latest.files if (latest := backups.latest(root)) else {}
+    return any(
+        files.read(path) != (files.read(copies[path.name]) if path.name in copies else None)
+        for path in {*layout.paths(root).values(), *root.glob("*.md")}
+    )
+
+
+def _is_in_use(workspace: Workspace, store: ProjectStore, root: Path) -> bool:
+    """Opted in, or written by the person's commands. A folder from a clone is neither."""
+    written = "SELECT 1 FROM edits WHERE instr(path, ?) = 1 AND state = 'applied' LIMIT 1"
+    learning = workspace.learning(workspace.project, store)
+    is_opted_in = learning is not None and learning.root == workspace.project.root
+    return is_opted_in or bool(workspace.db.value(written, str(root / "x")[:-1]))
