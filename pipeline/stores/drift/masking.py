@@ -15,12 +15,12 @@ _NAME = (
 )
 _ASSIGNED = re.compile(rf"{_NAME}[\"'`*]{{0,2}}[ \t]*(?:=>?|:(?!//))\**[ \t]*")
 _QUOTED = re.compile(r"\"(?:\\.|[^\"\\])*\"|'(?:''|[^'])*'|`[^`]*`")
-_ENCLOSED = re.compile(rf"({_NAME}(?:>|[`*]*[ \t]*\|[ \t]*))([^<|]*[^<|\s])(?=</|[ \t]*\|)")
+_ENCLOSED = re.compile(rf"({_NAME}(?:>|[`*]{{0,2}}[ \t]*+\|[ \t]*+))([^<|]{{1,512}}+)(?=</|\|)")
 _HARMLESS = re.compile(
     r"(?i)[\"'`]?(true|false|yes|no|on|off|null|none|required|optional|~|\$\{?\w+\}?|)[\"'`]?,?"
 )
 _OPENS_BLOCK = re.compile(r"([|>][-+\d]*|[\[{(])?\s*(#.*)?")
-_INSIDE_BLOCK = re.compile(r"(\s*(?:- )?(?:[\"']?[\w .-]+[\"']?(?::\s+|:$|\s=\s))?)(.*?)(,?\s*)")
+_ITEM_OR_KEY = re.compile(r"\s*+(?:- )?(?:[\"']?[\w .-]{1,80}[\"']?(?::\s+|:$|\s=\s))?")
 
 
 def mask(text: str) -> str:
@@ -51,15 +51,14 @@ def _continues(line: str, indent: int, block_indent: int) -> bool:
 
 def _in(line: str) -> str:
     """A line of the list or the table that a credential's key opened."""
-    parts = _INSIDE_BLOCK.fullmatch(line)
-    if not parts or not re.search(r"\w", parts[2]) or _HARMLESS.fullmatch(parts[2]):
-        return line
-    return parts[1] + _hidden(parts[2]) + parts[3]
+    value = _ITEM_OR_KEY.sub("", line, count=1)
+    opening, plain = line[: len(line) - len(value)], value.rstrip(", \t")
+    return opening + _hidden(plain) + value[len(plain) :] if re.search(r"\w", plain) else line
 
 
 def _masked_line(line: str) -> tuple[str, str | None]:
     """With what opens a value that goes on below, if anything does."""
-    line = _ENCLOSED.sub(lambda found: found[1] + _hidden(found[2]), line)
+    line = _ENCLOSED.sub(lambda found: found[1] + _hidden(found[2].rstrip()), line)
     pieces, done = [], 0
     while found := _ASSIGNED.search(line, done):
         pieces.append(line[done : (start := found.end())])

@@ -9,7 +9,7 @@ from pathlib import Path
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.decoding import parse_time, timestamp
 from afterword.pipeline.digests import digest
-from afterword.pipeline.editing import screened
+from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.journal import WriteError
 from afterword.pipeline.markdown.damage import DamagedError
 from afterword.pipeline.secrets import redact
@@ -89,7 +89,7 @@ def existing(watch: Watch) -> Snapshot:
 def check(watch: Watch, only_if_due: bool = False) -> Drift:
     if not Snapshot(watch).lines and not sources.current(watch, ()):
         return Drift([])
-    adopt_pending(watch)
+    _adopt_pending(watch)
     if not (snapshot := existing(watch)).has_title:
         raise DamagedError(next(snapshot.issues()))
     if only_if_due and (due := _next_check(snapshot, watch.now)) > watch.now:
@@ -118,17 +118,12 @@ def set_pending(snapshot: Snapshot, task: str | None, found: Mapping[str, Source
         snapshot.put_head({_PENDING: "None", _PENDING_FILES: "None"})
 
 
-def adopt_pending(watch: Watch) -> bool:
-    """Update the snapshot if the task that a Type B resolution waited for is finished."""
-    snapshot = Snapshot(watch)
-    name = snapshot.head.get(_PENDING.casefold())
-    task = tasks.board(watch.files, watch.root).find(name) if name else None
-    if not task or not task.is_finished:
-        return False
-    if not _pending(snapshot, sources.current(watch, snapshot.captures())):
-        return False
-    take(watch, (), is_update=True)
-    return True
+def after_task(files: Files, project: Path, root: Path, now: datetime) -> None:
+    """Trouble with the snapshot must not keep a task from finishing."""
+    try:
+        _adopt_pending(Watch(files, project, root, now))
+    except AfterwordError as error:
+        log.warning("The config snapshot was not updated: %s", error)
 
 
 def note(watch: Watch, text: str, once: bool = False) -> None:
@@ -137,6 +132,16 @@ def note(watch: Watch, text: str, once: bool = False) -> None:
     earlier = context.notes(pages.read(watch.files, watch.root, "context")) if once else []
     if all(each.text != text for each, _ in earlier):
         context.add_note(watch.files, watch.root, text, watch.now)
+
+
+def _adopt_pending(watch: Watch) -> None:
+    """Update the snapshot if the task that a Type B resolution waited for is finished."""
+    snapshot = Snapshot(watch)
+    name = snapshot.head.get(_PENDING.casefold())
+    task = tasks.board(watch.files, watch.root).find(name) if name else None
+    is_finished = task and task.is_finished
+    if is_finished and _pending(snapshot, sources.current(watch, snapshot.captures())):
+        take(watch, (), is_update=True)
 
 
 def _pending(snapshot: Snapshot, found: Mapping[str, Source]) -> str | None:
