@@ -470,8 +470,9 @@ def test_a_real_store_is_read_and_left_as_it_is(project):
     assert episode.verify() == 3 and snapshot(project) == snapshot(real)
 
 
-_PIECES = "word é 縮図 # ## - --- === ``` ```sh ~~~ | > <b> <!-- ` * 1. C:\\dir 2026-01-01".split()
-_LINE = st.lists(st.sampled_from([*_PIECES, "Goal", "Feature:", "Date:"]), max_size=4).map(" ".join)
+_PIECES = r"""word é 縮図 Goal Feature: Date: 2026-01-01 C:\dir \# \<a
+    # ## - --- === ``` ```sh ~~~ | > <b> <!-- ` * 1.""".split()
+_LINE = st.lists(st.sampled_from(_PIECES), max_size=4).map(" ".join)
 _TEXT = st.lists(st.tuples(st.sampled_from(["", "", "  "]), _LINE), max_size=8).map(
     lambda lines: "\n".join("".join(line).rstrip() for line in lines).strip()
 )

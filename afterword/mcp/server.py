@@ -14,11 +14,13 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 import afterword
-from afterword.cli.app import _explained as explained
 from afterword.mcp import replies
 from afterword.mcp.episodes import EpisodeTools
 from afterword.mcp.findings import FindingsTools
 from afterword.mcp.memories import MemoryTools
+from afterword.mcp.state import StateTools
+from afterword.mcp.user import UserTools
+from afterword.pipeline.failures import explained, is_foreseen
 
 INSTRUCTIONS = (
     "afterword is this project's memory across sessions. Use `recall` when an earlier decision, "
@@ -38,9 +40,15 @@ def build(project: Path | None) -> MCPServer:
         "afterword", instructions=INSTRUCTIONS, version=afterword.__version__, log_level="WARNING"
     )
     memories, audits, history = MemoryTools(project), FindingsTools(project), EpisodeTools(project)
-    reading: list[_Tool] = [memories.recall, memories.why, audits.findings, history.episodes]
-    writing: list[_Tool] = [memories.remember, memories.save, audits.save_findings]
-    writing += [history.add_episode]
+    work, user = StateTools(project), UserTools(project)
+    reading: list[_Tool] = [
+        *(memories.recall, memories.why, audits.findings),
+        *(history.episodes, work.state, user.user_context),
+    ]
+    writing: list[_Tool] = [
+        *(memories.remember, memories.save, audits.save_findings),
+        *(history.add_episode, work.update_state, user.update_user_context),
+    ]
     for tool in (*reading, *writing):
         server.add_tool(
             _served(tool, is_evidence=tool in reading),
@@ -61,9 +69,9 @@ def _served(tool: _Tool, is_evidence: bool) -> _Tool:
             with _ONE_AT_A_TIME, _warnings() as warnings:
                 result = tool(**arguments)
         except Exception as error:
-            if (known := explained(error)) is None:
+            if not is_foreseen(error):
                 raise
-            raise ToolError(replies.bounded(known[0])) from None
+            raise ToolError(replies.bounded(explained(error))) from None
         notes = [f"Warning: {record.getMessage()}" for record in warnings]
         text = replies.as_text([*notes, *(result if isinstance(result, list) else [result])])
         return replies.as_evidence(text) if is_evidence else text
