@@ -189,6 +189,14 @@ def test_u6_among_duplicates_the_later_date_wins_then_the_later_line(existing):
     assert text_of(existing / "user-preferences.md").count("(superseded") == 2
 
 
+def test_u6_a_pasted_line_with_a_remark_keeps_its_date_and_its_remark(existing):
+    line = "-\xa0Tone:\xa0dry (expressed 2026-02-01) at the stand-up\n"
+    (path := existing / "user-preferences.md").write_text(line, encoding="utf-8")
+    assert [(p.text, p.day) for p in user.preferences()] == [("Tone: dry", date(2026, 2, 1))]
+    user.prefer("Tone", "dry")
+    assert text_of(path) == line.replace("2026-02-01", str(TODAY))
+
+
 def test_u6_an_older_statement_never_displaces_a_newer_one(root):
     noon = datetime(2026, 3, 2, 12).astimezone()
     user.prefer("Format", "tables", said=noon)
@@ -394,6 +402,13 @@ def test_u17_the_lists_are_regenerated_and_the_rest_is_kept(existing, warnings_l
     assert re.findall(r"Topic (\d)", text_of(path)) == list("12345")
     assert "They sign off early.\n- dislikes emoji\n- Format: tables\n\n" in text_of(path)
     assert len(warnings_logged) == 1 and "Tone: dry" in warnings_logged[0]
+
+
+def test_u17_a_decision_worded_by_hand_stays_in_the_list(existing):
+    path = existing / "current.md"
+    path.write_text(text_of(path).replace("for Tile server", "after a trial"))
+    user.decide("Font", "approved", "serif")
+    assert re.findall(r"Approved (\w+ \w+)", text_of(path)) == ["Tilecrate after", "serif for"]
 
 
 def test_u17_a_new_session_takes_the_next_id_of_its_day(existing):

@@ -98,7 +98,7 @@ def test_recall_finds_every_type_with_its_date_and_label(decided, project):
 def test_u1_other_handoffs_are_found_and_never_changed(project):
     shutil.copytree(SHARED / "corpus/stores/handoffs-backit", project, dirs_exist_ok=True)
     before = snapshot(others := project / "thoughts/shared/handoffs/general")
-    user.write_handoff()
     best = found("keep the machine awake until the backup has run")[0]
+    user.write_handoff()
     assert (best.kind, best.type) == ("user", "handoff") and "sleep-prevention" in best.source
     assert str(best.recorded.date()) == "2026-03-20" and snapshot(others) == before

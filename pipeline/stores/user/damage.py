@@ -29,7 +29,7 @@ def readable(path: Path, content: bytes) -> list[str]:
         log.warning(
             "%s: is damaged (%s). The next write sets it aside and repairs it.", path, cause
         )
-    return lines
+    return [line.replace("\xa0", " ") for line in lines]  # Pasted text is full of them.
 
 
 def examine(content: bytes) -> tuple[list[str], str]:

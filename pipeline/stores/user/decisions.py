@@ -19,6 +19,7 @@ APPROVED, REJECTED, DEFERRED, ROUTED = "APPROVED", "REJECTED", "DEFERRED", "ROUT
 LARGEST_LOG = 100_000
 KEPT = 50
 
+_RECENT = 5
 _SHAPE = "**{}**:"
 _NAMES = ("Context", "Decision", "Reason", "Constraints Added", "Related Issues", "Superseded By")
 _HEADING = re.compile(r"(?i)Decision\s*:\s*(.+)")
@@ -67,9 +68,12 @@ def everything(files: Files, root: Path) -> list[Decision]:
     return _settled([d for path in paths for d, _ in _located(damage.read(files, path))])
 
 
-def recent(files: Files, root: Path, count: int = 5) -> list[Decision]:
+def recent(files: Files, root: Path, count: int = _RECENT) -> list[Decision]:
     """The user's latest decisions that still stand, oldest first. Reads no archive."""
-    logged = parse(damage.read(files, root / FILE))
+    return latest(parse(damage.read(files, root / FILE)), count)
+
+
+def latest(logged: Sequence[Decision], count: int = _RECENT) -> list[Decision]:
     return [d for d in logged if not d.superseded_by and d.verdict != ROUTED][-count:]
 
 

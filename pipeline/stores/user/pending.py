@@ -27,7 +27,7 @@ EMPTY = ["# Pending Items", *(line for title in KINDS.values() for line in ("", 
 
 _ID = re.compile(r"(?i)\[(P-\w{1,12})\]\s*")
 _NUMBERED = re.compile(r"(?i)P-?(\d{1,9})")
-_ADDED = re.compile(r"(?i)\(added\b([^()]*)\)$")
+_ADDED = re.compile(r"(?i)\(added\b([^()]*)\)(?=[^()]*$)")
 _COUNTER = re.compile(r"<!-- Last id given: P-(\d{1,9}) -->")
 _NOT_WAITING = re.compile(r"(?i)\W*(resolved|done|completed|closed|answered|archive|notes?\b)")
 _DETAIL = "  - {}:"
@@ -181,7 +181,7 @@ def _item(kind: str, place: lists.Item, lines: Sequence[str]) -> Item | None:
     if id := _ID.match(text):
         text = text[id.end() :]
     if added := _ADDED.search(text):
-        text = text[: added.start()].rstrip()
+        text = text[: added.start()].rstrip() + text[added.end() :]
     details = fields.read(lines, place.start + 1, place.stop)
     priority = details.get("priority", "").lower()
     return Item(

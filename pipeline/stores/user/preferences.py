@@ -20,7 +20,7 @@ SUPERSEDED = "Superseded"
 EMPTY = ["# User Preferences", "", f"## {STYLE}", "", f"## {SUPERSEDED}"]
 
 _REPLACED = re.compile(r"(?i)\((superseded)\b([^()]*)\)$")
-_ORIGIN = re.compile(r"(?i)\((expressed|inferred)\b([^()]*)\)\.?$")
+_ORIGIN = re.compile(r"(?i)\((expressed|inferred)\b([^()]*)\)(?=[^()]*$)")
 _KEYED = re.compile(r"(?:\*\*(.+?)(?::\*\*|\*\*:)|(.+?):(?=\s|$))(.*)")
 _DETAIL = "  - {}:"
 
@@ -177,11 +177,12 @@ def _details(preference: Preference) -> list[str]:
 
 def _refresh(document: Document, item: lists.Item, preference: Preference) -> None:
     """Change the date and the evidence, and leave the rest as it was written."""
-    first = _ORIGIN.sub("", document.lines[item.start].rstrip()).rstrip()
+    tag = f"({preference.origin})"
+    first, had_tag = _ORIGIN.subn(tag, document.lines[item.start])
     details = fields.within(document.lines, item.start + 1, item.stop)
     for at in (f.at for f in reversed(details) if f.name.casefold() in ("quote", "said")):
         document.replace(at, at + 1, [])
-    changed = [f"{first} ({preference.origin})", *_details(preference)]
+    changed = [first if had_tag else f"{first.rstrip()} {tag}", *_details(preference)]
     document.replace(item.start, item.start + 1, changed)
 
 

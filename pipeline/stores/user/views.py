@@ -9,7 +9,7 @@ from pathlib import Path
 from afterword.pipeline.editing import Files
 from afterword.pipeline.markdown import escaping, fields, lists, sections
 from afterword.pipeline.markdown.document import Document
-from afterword.pipeline.stores.user import decisions, entries, handoff, pending, preferences
+from afterword.pipeline.stores.user import damage, decisions, entries, handoff, pending, preferences
 
 _SEE_LOG = f" (see {decisions.FILE})"
 _NUMBER = re.compile(r"^(\s*)\d+(?=[.)])")
@@ -67,10 +67,22 @@ def _pending_texts(files: Files, root: Path) -> list[str]:
 
 
 def _decision_texts(files: Files, root: Path) -> list[str]:
-    return [
-        f"{each.day or 'Undated'}: {escaping.inline(each.summary)}{_SEE_LOG}"
-        for each in decisions.recent(files, root)
-    ]
+    """A line that somebody has worded stays, if it can stand for only one decision."""
+    logged = decisions.parse(damage.read(files, root / decisions.FILE))
+    shown = DECISIONS.texts(damage.read(files, root / handoff.FILE))
+    texts = []
+    for each in decisions.latest(logged):
+        opening = _dated(each, f"{each.verdict.capitalize()} {each.choice}") + " "
+        alike = sum(
+            f"{_dated(d, d.summary)} ".startswith(opening) for d in logged if d.day == each.day
+        )
+        worded = (text for text in shown if alike == 1 and text.startswith(opening))
+        texts.append(next(worded, _dated(each, each.summary) + _SEE_LOG))
+    return texts
+
+
+def _dated(decision: decisions.Decision, text: str) -> str:
+    return f"{decision.day or 'Undated'}: {escaping.inline(text)}"
 
 
 def _preference_texts(files: Files, root: Path) -> list[str]:

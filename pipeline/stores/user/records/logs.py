@@ -54,7 +54,7 @@ def opened(files: Files, root: Path, name: str, now: datetime) -> Document:
 
 def next_of_day(lines: Sequence[str], opening: str, day: date) -> str:
     """`YYYY-MM-DD-NNN`, after every heading of that day."""
-    taken = re.findall(rf"(?im)^ *#+ *{opening}[- ]{day}-(\d{{1,9}})", "\n".join(lines))
+    taken = re.findall(rf"(?im)^ *#\W*{opening}\W+{day}-(\d{{1,9}})", "\n".join(lines))
     return f"{day}-{max(map(int, taken), default=0) + 1:03}"
 
 
