@@ -16,16 +16,21 @@ AFTERWORD = str(Path(sys.executable).with_name("afterword"))
 class Command:
     arguments: Sequence[object]
     variables: Mapping[str, object] | None = None
+    given: bytes = b""
+    """For its stdin."""
 
     def run(self) -> tuple[float, float]:
-        """Seconds of wall time, and peak memory in MB."""
+        """Seconds of wall time, and peak memory in MB. `{}` in an argument differs each time."""
         variables = {name: str(value) for name, value in (self.variables or {}).items()}
         started = time.perf_counter()
         process = subprocess.Popen(
-            [str(each) for each in self.arguments],
+            [str(each).replace("{}", str(time.time_ns())) for each in self.arguments],
+            stdin=subprocess.PIPE,
             env=os.environ | variables,
             stdout=subprocess.DEVNULL,
         )
+        with process.stdin:
+            process.stdin.write(self.given)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
@@ -35,11 +40,15 @@ class Command:
         )
 
 
-def side_by_side(commands: Mapping[str, Command], runs: int = 5) -> dict[str, tuple[float, float]]:
+def side_by_side(
+    commands: Mapping[str, Command], runs: int = 5, pause: float = 0
+) -> dict[str, tuple[float, float]]:
     """Each command's median time and highest memory. They take turns, after one run to warm up."""
-    rounds = [{name: command.run() for name, command in commands.items()} for _ in range(runs + 1)][
-        1:
-    ]
+    rounds = []
+    for _ in range(runs + 1):
+        rounds.append({name: command.run() for name, command in commands.items()})
+        time.sleep(pause)
+    del rounds[0]
     results = {
         name: (statistics.median(r[name][0] for r in rounds), max(r[name][1] for r in rounds))
         for name in commands

@@ -85,6 +85,8 @@ def recall_each(
     with open_workspace(project, progress) as workspace:
         workspace.index.warm_up()
         shelves, warned = workspace.shelves(all_projects), set()
+        classes = workspace.store(workspace.project).layout.sensitive.values()
+        topics = [token for each in classes for token in each.tokens]
         for query in queries:
             if len(query) > LONGEST_QUERY:
                 raise InputError(f"The query is over {LONGEST_QUERY} characters. Shorten it.")
@@ -96,11 +98,7 @@ def recall_each(
                 template,
                 text=well_formed(query),
                 hidden=workspace.forgotten(all_projects),
-                sensitive_topics=[
-                    t
-                    for kind in workspace.store(workspace.project).layout.sensitive.values()
-                    for t in kind.tokens
-                ],
+                sensitive_topics=topics,
                 disputed=workspace.backlog.disputed(),
             )
             results = workspace.index.search(

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,7 +23,9 @@ def recall(
     ] = 5,
     kind: Annotated[
         str | None,
-        typer.Option(metavar="K", help="`memory`, `finding`, or a category such as `decision`."),
+        typer.Option(
+            metavar="K", help="memory, finding, episode, state, user, or a type: decision."
+        ),
     ] = None,
     all_projects: Annotated[bool, typer.Option("--all", help="Search every project.")] = False,
     deep: Annotated[bool, typer.Option("--deep", help="Rerank: slower, more accurate.")] = False,
@@ -35,23 +37,22 @@ def recall(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Search the memories by meaning and by keyword."""
+    """Search all five memory systems by meaning and by keyword."""
     text = " ".join(query)
-    if not text.strip():
-        raise afterword.InputError("The query is empty. Give some words to search for.")
-    queries = (line.strip("\r\n\ufeff") for line in sys.stdin) if text == "-" else [text]
+    options: dict[str, Any] = {
+        "limit": limit,
+        "kind": kind,
+        "all_projects": all_projects,
+        "deep": deep,
+    }
+    options |= {"since": day_of(since), "until": day_of(until), "project": context.obj}
     with output.progress_bars() as progress:
-        for found in afterword.recall_each(
-            queries,
-            limit=limit,
-            kind=kind,
-            all_projects=all_projects,
-            deep=deep,
-            since=day_of(since),
-            until=day_of(until),
-            project=context.obj,
-            progress=progress,
-        ):
+        if text == "-":
+            queries = (line.strip("\r\n\ufeff") for line in sys.stdin)
+            answers = afterword.recall_each(queries, progress=progress, **options)
+        else:
+            answers = iter([afterword.recall(text, progress=progress, **options)])
+        for found in answers:
             output.show(found, as_json, _result_lines)
 
 

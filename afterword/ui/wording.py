@@ -17,6 +17,7 @@ _REASONS = {
     "REPLACES-TEXT": "It would replace text that is already stored.",
     "REVIEW-ONLY": "You chose to review every memory before it is stored.",
     "DRAFT": "It was drafted from a session, and is written only if you agree.",
+    "SHARED": "Its file is not ignored by git, so your words could reach the repository.",
     "INFERRED": "It was inferred from a session; you did not state it outright.",
 }
 

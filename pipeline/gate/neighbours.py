@@ -39,8 +39,6 @@ def find(
     """For each block, nearest first. One that is stored already has just itself."""
 
     def query(numbered: dict[int, Shelf], within: str | None) -> list[list[Neighbour]]:
-        if not index.table.exists:
-            return [[] for _ in blocks]
         current = all_of(within, "superseded_by = ''")
         ids = one_of("id", (block.id for block in blocks))
         stored = {row["id"]: row for row in index.table.where(all_of(within, ids))}
@@ -58,8 +56,6 @@ def named(index: Index, shelves: Sequence[Shelf], name: str) -> Neighbour | None
     """The record with this id or file name."""
 
     def query(numbered: dict[int, Shelf], within: str | None) -> Neighbour | None:
-        if not index.table.exists:
-            return None
         rows = index.table.where(all_of(within, called(name)))
         rank = {number: at for at, number in enumerate(numbered)}
         row = min(rows, key=lambda row: (row["id"] != name, rank[row["shelf"]]), default=None)

@@ -119,11 +119,7 @@ def groups_of(workspace: Workspace, project: Project, runs: Sequence[Run]) -> li
 
     def stored(numbered: dict[int, Shelf], _: str | None) -> dict[str, Vectors]:
         wanted = f"part = 0 AND {one_of('shelf', numbered)}"
-        return (
-            {r["id"]: r["vector"] for r in index.table.where(wanted, ["id", "vector"])}
-            if index.table.exists
-            else {}
-        )
+        return {r["id"]: r["vector"] for r in index.table.where(wanted, ["id", "vector"])}
 
     known = index.search([open_store(project.root).shelf(project.key)], stored)
     missing = {

@@ -136,10 +136,8 @@ def _close_pairs(workspace: Workspace, shelf: Shelf, ids: set[str]) -> list[tupl
     index = workspace.index
     rows = index.search(
         [shelf],
-        lambda numbered, _: (
-            index.table.where(f"part = 0 AND {one_of('shelf', numbered)}", ["id", "text", "vector"])
-            if index.table.exists
-            else []
+        lambda numbered, _: index.table.where(
+            f"part = 0 AND {one_of('shelf', numbered)}", ["id", "text", "vector"]
         ),
     )
     rows = [

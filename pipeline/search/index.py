@@ -140,7 +140,7 @@ class Index:
             try:
                 (number,) = self._refresh([shelf], [listing := shelf.listing()])
                 wanted = [row for name, _, _ in listing for row in _read(shelf, number, name)[0]]
-                held = self.table.where(f"shelf = {number}") if self.table.exists else []
+                held = self.table.where(f"shelf = {number}")
                 if held:  # Only a search reads the files of the keyword index.
                     self.table.matching(held[0]["terms"].split()[:1], None, 1)
             except _DAMAGE as error:
@@ -229,7 +229,7 @@ class Index:
         """Only sections whose text has changed are embedded again."""
         if not rows or not self.embedder:
             return np.zeros((len(rows), 1), np.float32)
-        old = self.table.where(stale, ["content", "vector"]) if stale and self.table.exists else []
+        old = self.table.where(stale, ["content", "vector"]) if stale else []
         vectors = {row["content"]: row["vector"] for row in old}
         new = {row["content"]: row["embedded"] for row in rows if row["content"] not in vectors}
         if new:

@@ -62,8 +62,6 @@ def answer(
     index: Index, question: Question, shelves: dict[int, Shelf], within: str | None
 ) -> list[Result]:
     """For `Index.search` to call."""
-    if not index.table.exists:
-        return []
     condition = _filter(question, within)
     rows = _ranked(index, question, condition)
     whole = completed(index.table, question.text, condition) if question.unfinished else None

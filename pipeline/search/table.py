@@ -69,11 +69,7 @@ class Table:
         return int(self._dataset.count_rows()) if self.exists else 0
 
     def sample(self, condition: str | None) -> list[str]:
-        rows = (
-            self._rows(filter=condition, columns=["text", "vector"], limit=500)
-            if self.exists
-            else []
-        )
+        rows = self._rows(filter=condition, columns=["text", "vector"], limit=500)
         return [row["text"] for row in rows]
 
     def where(
@@ -95,6 +91,8 @@ class Table:
         return self._rows(full_text_query=query, filter=condition, prefilter=True, limit=limit)
 
     def _rows(self, **scan: Any) -> list[Row]:
+        if not self.exists:
+            return []
         found = self._dataset.to_table(**scan)
         # Through Python lists, the vectors would take longer than the search.
         column = found["vector"].combine_chunks()
