@@ -32,7 +32,7 @@ def pytest_sessionstart():
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(
-            ("AFTERWORD_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "GIT_")
+            ("AFTERWORD_", "AIMAESTRO_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "GIT_")
         ) or name.upper().endswith(("_API_KEY", "_PROXY")):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):

@@ -22,7 +22,7 @@ def test_the_reference_is_current():
 
 
 def test_the_examples_run():
-    exec(example("memories.md", "python"))
+    exec(example("python.md", "python"))
     assert afterword.save(json.loads(example("memories.md", "json"))).count("written") == 1
 
 

@@ -35,10 +35,19 @@ _GROUPS = {
     "messages": ("messages", "Messages between agents, through AI Maestro."),
     "records": ("records", "Logs of projects, approvals, sessions and interactions."),
 }
+_HEADINGS = {
+    "Set up": "setup install uninstall init doctor",
+    "Every day": "recall remember review ui status brief",
+    "Change your mind": "why forget undo supersede promote",
+    "The other memory systems": "findings episode state user",
+    "Teams of agents": "team messages records",
+    "Grading and upkeep": "run grade save pause resume maintain reindex eval",
+    "For agents to call": "hook mcp",
+}
 
 app = group(
     name="afterword",
-    cls=with_lazy(_GROUPS),
+    cls=with_lazy(_GROUPS, _HEADINGS),
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -76,7 +85,7 @@ def _options(
 ) -> None:
     """A memory for coding agents: transcripts in, plain Markdown out.
 
-    Start with `afterword setup`, then `afterword run`, then ask with `afterword recall`.
+    Start with `afterword setup`, then `afterword install claude` (or codex, or gemini).
     """
     context.obj = project
     if home:
