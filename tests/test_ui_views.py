@@ -3,16 +3,16 @@
 import re
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
+from html import unescape
 
 import pytest
 
 import afterword
-from afterword.api.activity import activity
-from afterword.pipeline.blocks import Block
-from afterword.pipeline.jobs.reviewing import Held
+from afterword import activity
 from afterword.ui import marking, wording
 from tests.support import MADE_UP_KEY, Refusal, candidate, snapshot
+from tests.test_learning import SESSION
 from tests.ui_support import FEW, MANY, MARKUP, NEW, OLD, audit, hold, recalled, signed_in, words
 
 BANNER, FOCUS = "Banner colours bypass the semantic tier", "Focus ring has no token"
@@ -115,16 +115,22 @@ def test_many_held_items_come_in_pages(client, configure):
     assert "26 to 27 of 27" in words(second)
 
 
-def test_a_draft_keeps_its_lines_and_an_unknown_reason_reads_as_words(client, monkeypatch):
-    detail = "## Goal\nSpeed up the export.\n\n## Outcome\nIt takes 4 s."
-    named = {"id": "d1", "scope": "", "type": "context", "title": "Faster export"}
-    draft = Block(**named, detail=detail, said_at=datetime.now(UTC), record="episode")
-    reasons = ["DRAFT", "OUT-OF-HOURS"]
-    held = Held(id="d1", project="app", reasons=reasons, block=draft, conflicts_with=None)
-    monkeypatch.setattr(afterword, "review", lambda project: [held])
+def test_a_drafted_episode_keeps_its_lines_through_an_edit(client, project, transcript):
+    afterword.init()
+    afterword.run(transcript(*SESSION))
+    (draft,) = (item for item in afterword.review() if item.block.record == "episode")
     page = client.get("review")
-    assert f"{wording.reason('DRAFT')} It is held as “out of hours”. episode" in words(page)
-    assert f">{detail}</p>" in page.text and "Faster export" in words(page)
+    assert f"{wording.reason('DRAFT')} episode" in words(page)
+    parts = re.findall(r'(?s)<p class="stored part.*?>(.*?)</p>', page.text)
+    assert unescape("\n\n".join(parts)) == draft.block.detail
+    typed = draft.block.detail.replace("14 tests", "15 tests").replace("\n", "\r\n")
+    client.post("accept", data={"id": draft.id, "text": typed})
+    (written,) = project.glob(".ai/memory/episodes/*.md")
+    assert b"15 tests" in written.read_bytes() and b"\r" not in written.read_bytes()
+
+
+def test_an_unknown_reason_reads_as_words():
+    assert wording.reason("OUT-OF-HOURS") == "It is held as “out of hours”."
 
 
 def test_marks_escape_and_survive_overlaps():
@@ -153,8 +159,10 @@ def test_search_spans_the_projects_own_stores(client):
     afterword.user.prefer("Export format", "Parquet")
     for kind, text in (("episode", "before six"), ("user", "Parquet")):
         assert text in words(client.get("results?q=export"))
-        told = words(client.get("results", params={"q": "export", "kind": kind}))
-        assert "1 result," in told and text in told
+        page = client.get("results", params={"q": "expo", "kind": kind})
+        assert "1 result," in words(page) and re.search("(?i)<mark>export</mark>", page.text)
+        told = words(client.get(unescape(re.search('data-source="(.*?)"', page.text)[1])))
+        assert text in told and "History" in told and "Forget" not in told
 
 
 def test_findings_are_charted_compared_and_correlated(client):

@@ -3,7 +3,6 @@
 from starlette.responses import Response
 
 import afterword
-from afterword.api.activity import activity
 from afterword.ui import charts
 from afterword.ui.visit import Notice, Visit
 
@@ -11,7 +10,7 @@ from afterword.ui.visit import Notice, Visit
 def overview(visit: Visit) -> Response:
     return visit.page(
         "activity",
-        recent=activity(project=visit.project),
+        recent=afterword.activity(project=visit.project),
         batches=afterword.batches(project=visit.project),
         bars=charts.bars,
     )

@@ -49,6 +49,7 @@ def _found(visit: Visit) -> dict[str, object]:
                 query,
                 limit=_MOST_RESULTS,
                 kind=kind or None,
+                unfinished=True,
                 all_projects=bool(everywhere),
                 project=visit.project,
             ).results

@@ -48,12 +48,16 @@ def accept(visit: Visit) -> Response:
     if item.outcome not in ("written", "duplicate"):
         return visit.back(Notice(f"Not stored: {_obstacle(item)}", failed=True))
     verb = "Accepted" if item.outcome == "written" else "Already stored:"
-    return _decided(visit, f"{verb} {quoted(item.detail)}", report.batch, *report.notes)
+    return _decided(
+        visit, f"{verb} {quoted(visit.field('draft') or item.detail)}", report.batch, *report.notes
+    )
 
 
 def reject(visit: Visit) -> Response:
     batch = afterword.reject(visit.required("id"), project=visit.project)
-    return _decided(visit, f"Rejected {quoted(visit.field('wording'))}", batch)
+    return _decided(
+        visit, f"Rejected {quoted(visit.field('draft') or visit.field('wording'))}", batch
+    )
 
 
 def _decided(visit: Visit, summary: str, batch: str | None, *notes: str) -> Response:

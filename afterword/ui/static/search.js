@@ -53,8 +53,9 @@ async function onToggle({ target: details }) {
   if (!details.open || details.querySelector(".provenance")) return;
   details.setAttribute("aria-busy", "true");
   details.lastElementChild.replaceChildren(...(await fetchPart(details.dataset.source)));
-  const texts = [details.parentElement, details].map((each) => each.querySelector(".stored"));
-  if (texts[0].textContent === texts[1]?.textContent) details.querySelector(".whole").remove();
+  const snippet = details.parentElement.querySelector(".stored").textContent;
+  const parts = [...details.querySelectorAll(".whole .stored")].map((part) => part.textContent);
+  if (parts.join("\n") === snippet) details.querySelector(".whole")?.remove();
   details.removeAttribute("aria-busy");
 }
 
