@@ -13,9 +13,8 @@ from afterword.pipeline.decoding import parse_time
 from afterword.pipeline.editing import Files
 from afterword.pipeline.stores.state import damage, layout
 from afterword.pipeline.stores.state.layout import Kind
+from afterword.pipeline.stores.state.shelf import COPIES
 
-FOLDERS = ("backups", "snapshots", "archived", "active_context", "progress")
-"""Where the layouts keep their copies."""
 BEFORE_ROLLBACK = "before-rollback"
 _DAMAGED = "damaged"
 _COPIED_FOLDERS = ("alerts", "performance", "patterns")
@@ -49,11 +48,7 @@ def back_up(files: Files, root: Path, now: datetime, label: str = "") -> Backup:
     contents = {path: content for path, content in read.items() if content is not None}
     if not contents:
         raise AfterwordError(f"{root}: holds nothing to back up. Run `afterword state init`.")
-    harms = (
-        d.harm for k, p in core.items() if p in contents for d in damage.diagnose(k, p, read[p])
-    )
-    if not label and any(harm != "broken syntax" for harm in harms):
-        label = _DAMAGED
+    label = label or (_DAMAGED if _is_damaged(files, root) else "")
     names = [path.relative_to(root).as_posix() for path in contents]
     stamp, number = now.astimezone().strftime("%Y%m%d-%H%M%S"), 1
     while True:
@@ -67,6 +62,15 @@ def back_up(files: Files, root: Path, now: datetime, label: str = "") -> Backup:
     return Backup(name, now, folder, {relative: folder / relative for relative in names})
 
 
+def _is_damaged(files: Files, root: Path) -> bool:
+    before = latest(root)
+    return any(
+        damage.diagnose(kind, path, content, copy_in(files, before, path.name))
+        for kind, path in layout.paths(root).items()
+        if (content := files.read(path)) is not None
+    )
+
+
 def plain_files(folder: Path) -> Iterator[Path]:
     """Everything below a folder that is reached without a link."""
     for parent, _, names in [] if folder.is_symlink() else os.walk(folder):
@@ -78,7 +82,7 @@ def find_all(root: Path) -> list[Backup]:
     """Newest first."""
     core, found = layout.paths(root), []
     singles: dict[str, Backup] = {}
-    for folder in (root, *(root / name for name in FOLDERS)):
+    for folder in (root, *(root / name for name in COPIES)):
         for path in [] if folder != root and folder.is_symlink() else sorted(folder.glob("*")):
             if path.is_symlink():
                 continue
@@ -152,8 +156,16 @@ def sound_copy(files: Files, root: Path, kind: Kind) -> tuple[Backup, bytes] | N
     """The newest undamaged copy of one core file."""
     path = layout.paths(root)[kind]
     for backup in find_all(root):
-        if path.name in backup.files and not backup.name.endswith(BEFORE_ROLLBACK):
+        if path.name in backup.files and not backup.is_spare:
             content = files.read(backup.files[path.name])
             if content and not damage.diagnose(kind, path, content):
                 return backup, content
     return None
+
+
+def copy_in(files: Files, backup: Backup | None, name: str) -> bytes:
+    """Empty if there is no such copy to be read."""
+    try:
+        return (files.read(backup.files[name]) or b"") if backup and name in backup.files else b""
+    except InputError:
+        return b""  # `faults` reports it.

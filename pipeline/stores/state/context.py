@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from afterword.config.errors import AfterwordError, InputError
 from afterword.pipeline.editing import Files, screened
@@ -14,10 +15,12 @@ from afterword.pipeline.stores.state.entries import Entry
 from afterword.pipeline.stores.state.pages import Page
 from afterword.pipeline.words import shorten
 
+_Chosen = TypeVar("_Chosen")
+
 DECISION_TITLES = ("Active Decisions", "Recent Decisions", "Decisions")
 NOTE_TITLES = ("Session Notes", "Context Notes", "Notes")
 MILESTONE = "Milestone"
-CATEGORY = re.compile(r"\*\*((?:\\.|`[^`]*`|[^*])+?)(?:\*\*:|:\*\*)\s*")
+_CATEGORY = re.compile(r"\*\*((?:\\.|`[^`]*`|[^*])+?)(?:\*\*:|:\*\*(?!:))\s*")
 _KIND_OF_BLOCK = re.compile(r"(?i)(decision|milestone|completed):\s*")
 _MARKED_SUPERSEDED = re.compile(r"(?i)^~~.+~~|[(\[]superseded\b|^superseded:")
 
@@ -56,7 +59,7 @@ def _decision(page: Page, entry: Entry) -> Decision:
     if entry.is_block and (kind := _KIND_OF_BLOCK.match(text)):
         text = text[kind.end() :]
         category = category or ("" if kind[1].lower() == "decision" else kind[1].title())
-    elif not category and (bold := CATEGORY.match(text)) and text[bold.end() :]:
+    elif not category and (bold := _CATEGORY.match(text)) and text[bold.end() :]:
         category, text = escaping.unescape_label(bold[1]), text[bold.end() :]
     alternatives = tuple(
         field.value
@@ -101,7 +104,7 @@ def add_decision(
         lines += entries.field_lines("**{}**:", [*values, ("Rationale", reason), *others])
     elif page.layout == "runbook":
         values = [("Category", category), ("Reason", reason), *others]
-        lines = [f"- [{time}] {written}", *entries.field_lines("  - {}:", values)]
+        lines = [entries.stamped(time, text), *entries.field_lines("  - {}:", values)]
     else:
         lines = [f"- [{time}] **{escaping.label(category)}**: {written}"]
         lines += entries.field_lines("  - {}:", [("Reason", reason), *others])
@@ -116,7 +119,7 @@ def supersede(page: Page, entry: Entry, by: str) -> None:
     entries.rewrite(page.document, entry, entries.with_fields(old, {"Superseded By": by}, shape))
 
 
-def choose(candidates: Sequence[tuple[str, Entry]], words: str, noun: str) -> Entry:
+def choose(candidates: Sequence[tuple[str, _Chosen]], words: str, noun: str) -> _Chosen:
     """The entry whose text is `words`, or else the only one that holds them."""
     wanted = " ".join(words.casefold().split())
     exact = [entry for text, entry in candidates if text.casefold() == wanted]
@@ -140,8 +143,8 @@ def notes(page: Page) -> list[tuple[Note, Entry]]:
 
 def add_note(files: Files, root: Path, text: str, now: datetime) -> None:
     """One line, newest first."""
-    text = escaping.inline(entries.required(text, "the note"))
+    text = entries.required(text, "the note")
     page = pages.edit(files, root, "context", now)
     section = page.ensure(NOTE_TITLES[page.layout == "reference"], *NOTE_TITLES)
-    entries.add(page, section, [f"- [{layout.written_time(page.list_layout, now)}] {text}"])
+    entries.add(page, section, [entries.stamped(layout.written_time(page.list_layout, now), text)])
     page.touch(now)

@@ -15,6 +15,7 @@ from afterword.pipeline.stores.state.pages import Page
 
 Harm = Literal["total loss", "garbled content", "truncation", "broken syntax"]
 
+NOT_UTF8 = "is not UTF-8"
 _REQUIRED: dict[tuple[Layout, Kind], list[tuple[str, ...]]] = {
     ("script", "context"): [(focus.TITLE,), context.DECISION_TITLES],
     ("runbook", "context"): [(focus.TITLE,)],
@@ -66,13 +67,13 @@ def diagnose(kind: Kind, path: Path, content: bytes | None, earlier: bytes = b""
         found.append(Damage("garbled content", cause))
     missing = missing_headings(page)
     stops_midline = not content.rstrip(b"\0 ").endswith((b"\n", b"\r"))
-    lacks_the_rest = earlier.startswith(content) and bool(earlier[len(content) :].strip())
-    if (lacks_the_rest and (stops_midline or missing)) or (
-        stops_midline and _CUT_SHORT.fullmatch(page.lines[-1])
-    ):
+    rest = earlier[len(content) :] if earlier.startswith(content) else b""
+    # A whole last line without its line end is how many editors save a file.
+    was_longer = rest.strip() and (missing or (stops_midline and rest[:1] not in b"\r\n"))
+    if was_longer or (stops_midline and _CUT_SHORT.fullmatch(page.lines[-1])):
         found.append(Damage("truncation", f"is cut off at line {len(page.lines)}"))
     if not detect_encoding(content)[1].startswith("utf-"):
-        found.append(Damage("broken syntax", "is not UTF-8"))
+        found.append(Damage("broken syntax", NOT_UTF8))
     if (fence := pages.open_fence(page.lines)) is not None:
         found.append(Damage("broken syntax", f"has an unclosed code fence at line {fence + 1}"))
     return found + [Damage("broken syntax", f"missing '{each}' section") for each in missing]

@@ -11,12 +11,11 @@ from afterword.pipeline.editing import screened
 from afterword.pipeline.markdown import escaping, fields, lists, sections
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.markdown.sections import Section
-from afterword.pipeline.stores.state.pages import Page
+from afterword.pipeline.stores.state.pages import RULE, Page
 from afterword.pipeline.words import one_line
 
 BOX = re.compile(r"\[([ xXbBpP~/-])\](?:\s+|$)")
-RULE = re.compile(r"\s*([-*_])\1{2,}\s*$")
-_STAMP = re.compile(r"[\[(]([^\])]{0,20}\d{4}[^\])]{0,30})[\])](?:\s+[-–—](?=\s))?\s*")
+_STAMP = re.compile(r"[\[(]([^\])]{0,20}\d{4}[^\])]{0,30})[\])](?:\s+-(?=\s))?\s*")
 _LEADING_TIME = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[T ]\d\d:\d\d[\d:.+-]*(?: ?UTC|Z)?)?")
 _PLACEHOLDER = re.compile(
     r"(?i)no (active |open |current |blocked |paused |completed )?"
@@ -79,6 +78,12 @@ def split_stamp(text: str) -> tuple[datetime | None, str]:
     found = _STAMP.match(text)
     time = parse_time(found[1]) if found else None
     return (time, text[found.end() :]) if found and time else (None, text)
+
+
+def stamped(time: str, text: str) -> str:
+    """Memory banks put a dash between the time and the text, so the text's own is escaped."""
+    written = escaping.inline(text)
+    return f"- [{time}] " + (f"\\{written}" if written.startswith("- ") else written)
 
 
 def is_placeholder(line: str) -> bool:

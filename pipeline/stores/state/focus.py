@@ -14,7 +14,7 @@ from afterword.pipeline.stores.state.pages import Page
 from afterword.pipeline.words import one_line
 
 TITLE = "Current Focus"
-POINTER_TITLES = ("Current Task", "Current File", "Current Line")
+_POINTER_TITLES = ("Current Task", "Current File", "Current Line")
 _PART_OF_LABEL = {
     "updated": "time",
     "timestamp": "time",
@@ -80,6 +80,12 @@ def read(page: Page) -> Focus | None:
     file, line = parts.get("file", "").strip("`"), re.search(r"\d{1,9}", parts.get("line", ""))
     task = tasks.named_in(parts.get("task", ""))
     return Focus(text, time, task, file, int(line[0]) if line else None, parts.get("previous", ""))
+
+
+def own_lines(page: Page) -> set[int]:
+    """The lines that `read` speaks for."""
+    parts = [_own_part(page), _text_section(page), *_pointer_sections(page).values()]
+    return {at for part in parts if part for at in range(part.start, part.stop)}
 
 
 def set_focus(
@@ -194,7 +200,7 @@ def _text_section(page: Page) -> Section | None:
 
 
 def _pointer_sections(page: Page) -> dict[str, Section]:
-    found = {_PART_OF_LABEL[title.casefold()]: page.section(title) for title in POINTER_TITLES}
+    found = {_PART_OF_LABEL[title.casefold()]: page.section(title) for title in _POINTER_TITLES}
     return {part: section for part, section in found.items() if section}
 
 

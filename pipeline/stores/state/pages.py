@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # Control characters, and bytes that the file's encoding could not read.
 GARBLED = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\udc80-\udcff]")
+RULE = re.compile(r"\s*([-*_])\1{2,}\s*$")
 # What may follow a known title, as in `Open Questions/Issues` or `Active Tasks (3)`.
 _QUALIFIER = re.compile(r"\s*[&/(]| and ")
 
@@ -84,13 +85,14 @@ class Page:
             self.document.insert_block(at, [fields.line(shape, name, value)])
 
     def touch(self, now: datetime) -> None:
-        """W2: refresh `Last Updated`. Further down a patterns file, it is one pattern's own."""
-        stop = layout.head_end(self.lines) if self.kind == "patterns" else len(self.lines)
-        for field in fields.within(self.lines, 0, stop):
-            if field.name.casefold() == "last updated" and not field.opening[0].isspace():
-                time = layout.written_time(self.layout, now)
-                self.document.replace(field.at, field.at + 1, [f"{field.opening.rstrip()} {time}"])
-                return
+        """W2: refresh `Last Updated`, under the title or in a footer below a rule."""
+        head, time = layout.head_end(self.lines), layout.written_time(self.layout, now)
+        for field in fields.within(self.lines, 0, len(self.lines)):
+            if field.name.casefold() == "last updated":
+                above = self.lines[self.document.text_end(1, field.at) - 1]
+                if field.at < head or RULE.match(above):
+                    line = f"{field.opening.rstrip()} {time}"
+                    self.document.replace(field.at, field.at + 1, [line])
 
 
 def is_titled(section: Section, title: str) -> bool:

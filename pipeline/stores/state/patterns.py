@@ -1,0 +1,191 @@
+"""Read, search and record patterns, in one file or in a file each (W9, W10)."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from afterword.config.errors import InputError
+from afterword.pipeline.editing import Files
+from afterword.pipeline.markdown import escaping, fields, sections
+from afterword.pipeline.markdown.sections import Section
+from afterword.pipeline.stores.state import backups, context, entries, layout, pages
+from afterword.pipeline.stores.state.entries import Entry
+from afterword.pipeline.stores.state.pages import Page
+from afterword.pipeline.words import slug
+
+STANDARD_CATEGORIES = {
+    "Problem-Solution": "ps",
+    "Workflow": "wf",
+    "Decision-Logic": "dl",
+    "Error-Recovery": "er",
+    "Configuration": "cfg",
+}
+"""Each with the letters that its ids start with."""
+FOLDER = "patterns"
+_PREFIX = re.compile(r"(?i)pattern:\s*")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    name: str
+    content: str
+    """Everything under its heading."""
+    category: str
+    discovered: datetime | None
+    superseded: bool
+    path: Path
+
+
+@dataclass(frozen=True)
+class Found:
+    pattern: Pattern
+    entry: Entry
+    page: Page
+    level: int
+    """1 for a pattern that has a file to itself."""
+
+
+def on_page(page: Page) -> list[Found]:
+    found: list[Found] = []
+    category = ""
+    for section in sections.outline(page.lines):
+        if found and section.start < found[-1].entry.stop:
+            continue
+        if _PREFIX.match(section.title) or (section.level == 3 and category):
+            found.append(_found(page, section, category))
+        elif section.level <= 2:
+            is_category = section.level == 2 and not _lists_files(page)
+            category = entries.heading_text(page.lines[section.start]) if is_category else ""
+    return found
+
+
+def _lists_files(page: Page) -> bool:
+    return page.layout == "reference" and (
+        page.path.name == layout.REFERENCE_NAMES["patterns"]
+        or any(line.casefold().rstrip() == "# pattern index" for line in page.lines[:20])
+    )
+
+
+def _found(page: Page, section: Section, category: str) -> Found:
+    entry = entries.block(page.lines, section)
+    labels = (entries.label(page.lines[at]) for at in range(entry.start + 1, entry.stop))
+    values = {label.name.casefold(): label.value for label in reversed(list(filter(None, labels)))}
+    entry = Entry(entry.text, entry.start, entry.stop, True, values)
+    # In the script's own shape the heading is the name, whatever it starts with.
+    prefix = None if section.level == 3 and page.layout == "script" else _PREFIX.match(entry.text)
+    name = escaping.unescape(entry.text[prefix.end() :] if prefix else entry.text)
+    pattern = Pattern(
+        name,
+        escaping.unescape("\n".join(page.lines[entry.start + 1 : entry.stop])).strip(),
+        entry.value("category") or ("" if section.level < 3 else escaping.unescape(category)),
+        entries.time_of(entry.value("discovered", "created")),
+        context.is_superseded(entry, name),
+        page.path,
+    )
+    return Found(pattern, entry, page, section.level)
+
+
+def read(files: Files, root: Path) -> list[Found]:
+    """Those that are in use, as they stand in this batch."""
+    own = [pages.at(files, path, "patterns") for path in files_in(files, root / FOLDER)]
+    return [each for page in [pages.read(files, root, "patterns"), *own] for each in on_page(page)]
+
+
+def files_in(files: Files, folder: Path) -> list[Path]:
+    written = (edit.path for edit in files.edits() if edit.path.is_relative_to(folder))
+    paths = sorted({*backups.plain_files(folder), *written})
+    return [path for path in paths if path.suffix == ".md" and files.read(path) is not None]
+
+
+def search(files: Files, root: Path, query: str) -> list[Pattern]:
+    """Archived patterns come after those in use."""
+    archives = [p for p in files_in(files, root / "archive") if is_archive(p.relative_to(root))]
+    archived = [each for path in archives for each in on_page(pages.at(files, path, "patterns"))]
+    every = (each.pattern for each in [*read(files, root), *archived])
+    return [each for each in every if query.casefold() in f"{each.name}\n{each.content}".casefold()]
+
+
+def is_archive(relative: Path) -> bool:
+    return relative.name.startswith("patterns-") or FOLDER in relative.parts
+
+
+def record(
+    files: Files,
+    root: Path,
+    name: str,
+    text: str,
+    now: datetime,
+    *,
+    category: str = "General",
+    supersedes: str = "",
+) -> None:
+    """The index is the caller's to update. `supersedes` names a pattern that this one replaces."""
+    name = entries.required_line(name, "the name")
+    body = entries.body(entries.required(text, "the text"))
+    category = entries.required_line(category, "the category")
+    if _PREFIX.match(category):
+        raise InputError("A category that starts with `Pattern:` would read as one. Rename it.")
+    category = next((c for c in STANDARD_CATEGORIES if slug(c) == slug(category)), category)
+    page = pages.edit(files, root, "patterns", now)
+    if supersedes:
+        old = choose(
+            [each for each in read(files, root) if not each.pattern.superseded], supersedes
+        )
+        _mark_superseded(old, name)
+    time, heading = layout.written_time(page.layout, now), escaping.inline(name)
+    values = [("Category", category), ("Discovered", time)]
+    if page.layout == "runbook":
+        head = [f"## Pattern: {heading}", "", *entries.field_lines("**{}:**", values)]
+        put_back(page, category, [*head, "", "### Solution", "", *body])
+    elif _lists_files(page):
+        number, path = _new_file(files, root, page, category, name)
+        values = [("Pattern ID", number), ("Category", category), ("Created", time)]
+        head = [f"# Pattern: {heading}", "", *entries.field_lines("**{}**:", values)]
+        files.open(path, [*head, "", "## Solution/Procedure", "", *body])
+    else:
+        heading = f"Pattern: {heading}" if page.layout == "reference" else heading
+        head = [f"### {heading}", "", *entries.field_lines("**{}**:", values)]
+        put_back(page, category, [*head, "", *body])
+    page.touch(now)
+
+
+def put_back(page: Page, category: str, lines: list[str]) -> None:
+    """A whole pattern, first among its like. A new category goes last."""
+    if lines[0].startswith("###"):
+        entries.add(page, category_section(page, category), lines)
+        return
+    tops = (each.entry.start for each in on_page(page) if each.level == 2)
+    page.document.insert_block(next(tops, len(page.lines)), lines)
+
+
+def category_section(page: Page, category: str) -> Section:
+    title = escaping.inline(category or "General")
+    titles = [title, f"{title} Patterns"][:: -1 if page.layout == "reference" else 1]
+    wanted = {each.casefold() for each in titles}
+    for section in page.top_sections():
+        if entries.heading_text(page.lines[section.start]).casefold() in wanted:
+            return section
+    page.document.append_block([f"## {titles[0]}"])
+    return page.top_sections()[-1]
+
+
+def choose(candidates: list[Found], words: str) -> Found:
+    return context.choose([(each.pattern.name, each) for each in candidates], words, "pattern")
+
+
+def _mark_superseded(old: Found, by: str) -> None:
+    lines, at = old.page.lines, old.entry.start + 1
+    while at < old.entry.stop and (not lines[at].strip() or entries.label(lines[at])):
+        at += 1
+    at = old.page.document.text_end(old.entry.start + 1, at)
+    old.page.document.insert(at, [fields.line("**{}**:", "Superseded By", by)])
+
+
+def _new_file(files: Files, root: Path, index: Page, category: str, name: str) -> tuple[str, Path]:
+    letters = STANDARD_CATEGORIES.get(category, "gen")
+    known = [p.name for folder in (FOLDER, "archive") for p in files_in(files, root / folder)]
+    numbers = re.findall(rf"\b{letters}_(\d{{1,9}})", "\n".join([*known, *index.lines]))
+    number = f"{letters}_{max(map(int, numbers), default=0) + 1:03}"
+    folder = root / FOLDER / (slug(category) or "general")
+    return number, folder / f"{number}_{slug(name) or 'pattern'}.md"

@@ -1,0 +1,47 @@
+"""The progress log: a section for each day, newest first (W8)."""
+
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+from pathlib import Path
+
+from afterword.pipeline.decoding import parse_day
+from afterword.pipeline.editing import Files, screened
+from afterword.pipeline.markdown import escaping
+from afterword.pipeline.markdown.sections import Section
+from afterword.pipeline.stores.state import entries, layout, pages
+from afterword.pipeline.stores.state.pages import Page
+
+
+def days(page: Page) -> list[tuple[date, Section]]:
+    dated = (section for section in page.top_sections() if re.search(r"\d{4}", section.title))
+    return [(day, section) for section in dated if (day := parse_day(section.title))]
+
+
+def log(
+    files: Files,
+    root: Path,
+    text: str,
+    now: datetime,
+    *,
+    category: str = "Progress",
+    workflow: str = "",
+) -> None:
+    text = escaping.inline(entries.required(text, "the text"))
+    category = escaping.label(entries.required(category, "the category"))
+    tag = escaping.label(screened(workflow, "the workflow"))
+    page = pages.edit(files, root, "progress", now)
+    time, today = layout.written_time(page.layout, now), now.astimezone().date()
+    line = f"- [{time}] {f'[{tag}] ' if tag else ''}**{category}**: {text}"
+    if section := next((section for day, section in days(page) if day == today), None):
+        entries.add(page, section, [line])
+    else:
+        add_day(page, today, [f"## {today}", "", line])
+    page.touch(now)
+
+
+def add_day(page: Page, day: date, lines: Sequence[str]) -> None:
+    """After any later day, and otherwise below the title."""
+    later = [section.stop for other, section in days(page) if other > day]
+    first = next((section.start for section in page.top_sections()), len(page.lines))
+    page.document.insert_block(max(later, default=first), lines)
