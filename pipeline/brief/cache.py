@@ -8,7 +8,6 @@ import sqlite3
 import time
 import zlib
 
-from afterword import __version__
 from afterword.pipeline.jobs.hooks import read as read_text
 from afterword.pipeline.jobs.hooks import write_whole
 
@@ -32,11 +31,15 @@ def write(home: str, folder: str, signed: str, texts: tuple[str, str], watched: 
 
 
 def signature(home: str, watched: list[str]) -> str:
-    """Differs with the day, the held items, and any change in these files and folders."""
+    """Differs with the day, the held items, an upgrade, and any change in these paths."""
     database = sqlite3.connect(os.path.join(home, "state.sqlite"), timeout=1)
     try:
         held = database.execute("SELECT id, reason, other FROM blocks WHERE state = 'held'")
-        facts = [__version__, time.strftime("%Y-%m-%d"), zlib.crc32(ascii(list(held)).encode())]
+        facts = [
+            _changes(__file__),
+            time.strftime("%Y-%m-%d"),
+            zlib.crc32(ascii(list(held)).encode()),
+        ]
     except sqlite3.DatabaseError:
         return "unreadable"  # Composing the brief says why.
     finally:
