@@ -44,9 +44,7 @@ class Accounts:
         worded = self.word("preference", [[liking.said] for liking in likings])
         for liking, wording in zip(likings, worded, strict=True):
             if wording:
-                said = liking.said.text
-                keys = (key for key, cue in SINGLE_VALUED.items() if re.search(cue, said))
-                key = next(keys, re.sub(r"[:*]", "", wording.title))
+                key = _key(wording.title, liking.said.text)
                 block = self._block("preference", key, wording.text, [liking.said])
                 yield block.model_copy(update={"validated": not liking.is_inferred})
         stated = {liking.said.quote for liking in likings}
@@ -54,10 +52,16 @@ class Accounts:
             quotes = [each for each in memory.evidence if each.speaker == "user"]
             is_stated = any(said in each.quote for said in stated for each in quotes)
             if memory.type == "correction" and quotes and not is_stated:
-                inferred = {"record": "preference", "validated": False, "evidence": quotes}
-                names = {"id": block_id(memory.id, "preference"), "suggested_path": ""}
-                key = {"title": re.sub(r"[:*]", "", memory.title)}
-                yield memory.model_copy(update=inferred | names | key)
+                yield memory.model_copy(
+                    update={
+                        "id": block_id(memory.id, "preference"),
+                        "record": "preference",
+                        "title": _key(memory.title, quotes[0].quote),
+                        "validated": False,
+                        "evidence": quotes,
+                        "suggested_path": "",
+                    }
+                )
 
     def decisions(self) -> Iterator[Block]:
         rulings = list(stances.rulings(self.exchanges))[-_MOST_OF_A_KIND:]
@@ -144,9 +148,16 @@ class Accounts:
 
 def verbatim(passage: Passage) -> Wording:
     """For want of a model's wording that the passage bears out."""
-    text = words.shorten(" ".join(map(_ended, passage[:2])), 400)
-    subject = cues.LEAD_IN.sub("", title_of(text)).rstrip("?？")
-    return Wording(subject[:1].upper() + subject[1:] or title_of(text), text)
+    first, *rest = map(_ended, passage[:2])
+    if (subject := cues.LEAD_IN.sub("", first)) != first:
+        first = subject[:1].upper() + subject[1:]
+        first = first if rest else re.sub(r"\?$", ".", first)  # An offer, worded as the action.
+    return Wording(title_of(first).rstrip("?？"), words.shorten(" ".join([first, *rest]), 400))
+
+
+def _key(title: str, said: str) -> str:
+    usual = (key for key, cue in SINGLE_VALUED.items() if re.search(cue, said))
+    return next(usual, re.sub(r"[:*]", "", title))
 
 
 def _ended(sentence: Sentence) -> str:

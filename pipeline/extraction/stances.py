@@ -70,11 +70,19 @@ def rulings(exchanges: Sequence[Exchange]) -> Iterator[Ruling]:
         else:
             proposal = _proposal(exchange, is_refused=verdict == "rejected")
         if verdict and _substance(proposal) >= _LEAST_SUBSTANCE:
-            yield Ruling(proposal, verdict, exchange.said[: 1 if len(said.stems) > 2 else 2])
+            yield Ruling(proposal, verdict, [said, *_reason(exchange)])
 
 
 def _statements(exchange: Exchange) -> list[Sentence]:
     return [said for said in exchange.typed if not is_question(said) and not said.is_quoted]
+
+
+def _reason(exchange: Exchange) -> Passage:
+    """What follows a bare yes or no, unless it is about something else."""
+    answer, *following = _statements(exchange)[:2]
+    other = (cues.LIKING, cues.NEW_TOPIC)
+    is_bare = len(answer.stems) <= 2
+    return [s for s in following if is_bare and not any(cue.search(s.text) for cue in other)]
 
 
 def _question(exchange: Exchange) -> Sentence:
