@@ -36,6 +36,9 @@ if TYPE_CHECKING:
     from afterword.api.health import doctor as doctor
     from afterword.api.health import setup as setup
     from afterword.api.health import status as status
+    from afterword.api.installing import Installation as Installation
+    from afterword.api.installing import install as install
+    from afterword.api.installing import uninstall as uninstall
     from afterword.api.opting import OptIn as OptIn
     from afterword.api.opting import init as init
     from afterword.api.saving import Choice as Choice
@@ -77,6 +80,7 @@ _EXPORTS = {
     ),
     "api.grading": "RunReport grade pause resume run",
     "api.health": "Checkup Status doctor setup status",
+    "api.installing": "Installation install uninstall",
     "api.opting": "OptIn init",
     "api.saving": "Choice Remembered accept reject remember review save",
     "api.searching": "Recall Reindexed recall recall_each reindex",
