@@ -5,14 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from afterword.api.team.opening import Folder, opened
+from afterword.api.state.opening import Folder, editing, reading
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.stores.drift import notices, resolving, watching
 from afterword.pipeline.stores.drift.notices import Notice
 from afterword.pipeline.stores.drift.resolving import Resolution
 from afterword.pipeline.stores.drift.sources import Watch
 from afterword.pipeline.stores.drift.watching import Drift, Taken
-from afterword.pipeline.workspace import open_workspace
 
 __all__ = ["check", "notify", "resolve", "snapshot", "update", "validate"]
 
@@ -25,7 +24,7 @@ def snapshot(
     memory_root: Folder = None,
 ) -> Taken:
     """Begin a session's snapshot of `design/config/` and these files, with credentials masked."""
-    with _watch(project, memory_root, "took a config snapshot") as watch:
+    with _watch(project, memory_root, "snapshot") as watch:
         return watching.take(watch, [Path(each) for each in files], session)
 
 
@@ -33,7 +32,7 @@ def update(
     files: Sequence[str | Path] = (), *, project: Folder = None, memory_root: Folder = None
 ) -> Taken:
     """Back up the snapshot, then capture its files as they are now, and these as well."""
-    with _watch(project, memory_root, "updated the config snapshot") as watch:
+    with _watch(project, memory_root, "update") as watch:
         return watching.take(watch, [Path(each) for each in files], is_update=True)
 
 
@@ -51,7 +50,7 @@ def check(*, if_due: bool = False, project: Folder = None, memory_root: Folder =
 
     `if_due` checks only 30 minutes after the last time, or 15 once the session is four hours old.
     """
-    with _watch(project, memory_root, "checked for config drift") as watch:
+    with _watch(project, memory_root, "check") as watch:
         return watching.check(watch, if_due)
 
 
@@ -59,7 +58,7 @@ def notify(
     message: Mapping[str, Any], *, project: Folder = None, memory_root: Folder = None
 ) -> Notice:
     """Log a `config-update` message, and check what it claims. Nothing is adopted."""
-    with _watch(project, memory_root, "logged a config notification") as watch:
+    with _watch(project, memory_root, "notify") as watch:
         return notices.receive(watch, message)
 
 
@@ -77,13 +76,12 @@ def resolve(
 ) -> Resolution:
     """Classify drift from these judgements, or take `type`, and carry out its resolution."""
     kind = type or resolving.classify(contradicts, unaffected, urgent, can_finish)
-    with _watch(project, memory_root, "resolved config drift") as watch:
+    with _watch(project, memory_root, "resolve") as watch:
         return resolving.resolve(watch, kind, task, reason)
 
 
 @contextmanager
 def _watch(project: Folder, memory_root: Folder, writing: str = "") -> Iterator[Watch]:
-    with open_workspace(project) as workspace:
-        folder = workspace.places().root
-    with opened(project, memory_root, writing) as memory:
-        yield Watch(memory.files, folder, memory.root, memory.now)
+    where = project, memory_root
+    with editing(f"config {writing}", *where) if writing else reading(*where) as state:
+        yield Watch(state.files, state.project, state.root, state.now)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from afterword.api.team.opening import Folder, maestro, opened
+from afterword.api.state.opening import Folder
+from afterword.api.team.opening import maestro, opened
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.maestro import MaestroError, Message, Session, outgoing
 from afterword.pipeline.stores.team import failures, traffic

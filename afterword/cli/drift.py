@@ -12,7 +12,7 @@ from afterword.cli import output
 from afterword.cli.arguments import read_text
 from afterword.cli.groups import group
 from afterword.cli.output import Json
-from afterword.cli.team.options import text_option, where
+from afterword.cli.state.common import where
 
 if TYPE_CHECKING:
     from afterword.pipeline.stores.drift.notices import Notice
@@ -41,7 +41,9 @@ _ASKED = {
 def snapshot(
     context: typer.Context,
     files: Others = None,
-    session: Annotated[str, text_option("Default: the context's session.", "ID")] = "",
+    session: Annotated[
+        str, typer.Option(metavar="ID", help="Default: the context's session.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     """Capture design/config/ and the named files, credentials masked."""
@@ -115,9 +117,10 @@ def resolve(
         str | None, typer.Option("--type", metavar="LETTER", help="Overrides the judgements.")
     ] = None,
     task: Annotated[
-        str | None, text_option("Default: the focus, or the only active.", "ID")
+        str | None,
+        typer.Option(metavar="ID", help="Default: the one in focus, or the only active one."),
     ] = None,
-    reason: Annotated[str, text_option("Recorded with the outcome.")] = "",
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Recorded with the outcome.")] = "",
     as_json: Json = False,
 ) -> None:
     """Classify the drift by your judgement, and act on it."""

@@ -11,7 +11,8 @@ from afterword.cli import output
 from afterword.cli.arguments import read_text
 from afterword.cli.groups import group
 from afterword.cli.output import Json
-from afterword.cli.team.options import keep_memory_root, pairs, text_option, where
+from afterword.cli.state.common import where
+from afterword.cli.team.options import keep_memory_root, pairs, text_option
 
 if TYPE_CHECKING:
     from afterword.api.messages import Inbox

@@ -5,7 +5,8 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from afterword.api.team.opening import Folder, maestro, opened
+from afterword.api.state.opening import Folder
+from afterword.api.team.opening import maestro, opened
 from afterword.config.errors import InputError
 from afterword.pipeline.decoding import timestamp
 from afterword.pipeline.stores.team import contents, coordinator, roster, validation, values

@@ -2,7 +2,8 @@
 
 from datetime import UTC, date, datetime
 
-from afterword.api.team.opening import Folder, opened
+from afterword.api.state.opening import Folder
+from afterword.api.team.opening import opened
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.stores.team import alerts as alert_file
 from afterword.pipeline.stores.team import failures as error_log

@@ -1,31 +1,23 @@
-"""Open a project's team records, for reading or for one batch of changes."""
+"""Open a project's team records, which lie in its working state, and its message service."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from afterword.api.state.opening import Folder, editing, reading
 from afterword.pipeline.stores.team.pages import Team
 from afterword.pipeline.workspace import open_workspace
 
 if TYPE_CHECKING:
     from afterword.pipeline.maestro import Client
 
-Folder = str | Path | None
-
 
 @contextmanager
 def opened(project: Folder, memory_root: Folder, writing: str = "") -> Iterator[Team]:
-    """`writing` is the batch's reason. The clock is read under the lock, so logs stay in order."""
-    with open_workspace(project) as workspace:
-        named = [Path(memory_root).expanduser().resolve()] if memory_root else []
-        root = named[0] if named else workspace.places().state
-        if not writing:
-            yield Team(workspace.files(*named), root, _now())
-            return
-        with workspace.editing(writing, *named) as files:
-            yield Team(files, root, _now())
+    """`writing` is the batch's reason. Without one, nothing is locked or written."""
+    where = project, memory_root
+    with editing(f"of the team: {writing}", *where) if writing else reading(*where) as state:
+        yield Team(state.files, state.root, state.now.replace(microsecond=0))
 
 
 def maestro(project: Folder) -> "Client":
@@ -33,7 +25,3 @@ def maestro(project: Folder) -> "Client":
 
     with open_workspace(project) as workspace:
         return Client(workspace.settings.maestro_api)
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(microsecond=0)

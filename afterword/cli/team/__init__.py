@@ -10,7 +10,8 @@ from afterword.cli import output
 from afterword.cli.arguments import read_text
 from afterword.cli.groups import group, with_lazy
 from afterword.cli.output import Json
-from afterword.cli.team.options import keep_memory_root, pairs, text_option, time_of, where
+from afterword.cli.state.common import where
+from afterword.cli.team.options import keep_memory_root, pairs, text_option, time_of
 
 if TYPE_CHECKING:
     from afterword.pipeline.stores.team.contents import Contents

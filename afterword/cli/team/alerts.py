@@ -8,7 +8,8 @@ import afterword
 from afterword.cli import output
 from afterword.cli.groups import group
 from afterword.cli.output import Json
-from afterword.cli.team.options import text_option, where
+from afterword.cli.state.common import where
+from afterword.cli.team.options import text_option
 
 if TYPE_CHECKING:
     from afterword.pipeline.stores.team.alerts import Alert

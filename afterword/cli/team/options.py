@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 import typer
 
@@ -14,17 +14,8 @@ MemoryRoot = Annotated[
 ]
 
 
-class Where(TypedDict):
-    project: Path | None
-    memory_root: Path | None
-
-
 def keep_memory_root(context: typer.Context, memory_root: MemoryRoot = None) -> None:
     context.meta["memory_root"] = memory_root
-
-
-def where(context: typer.Context) -> Where:
-    return {"project": context.find_root().obj, "memory_root": context.meta.get("memory_root")}
 
 
 def text_option(help: str, metavar: str = "TEXT") -> Any:

@@ -10,7 +10,8 @@ from afterword.cli import output
 from afterword.cli.arguments import day_of
 from afterword.cli.groups import group
 from afterword.cli.output import Json
-from afterword.cli.team.options import text_option, time_of, where
+from afterword.cli.state.common import where
+from afterword.cli.team.options import text_option, time_of
 
 if TYPE_CHECKING:
     from afterword.pipeline.stores.team.performance import Day, Figure, Tally
