@@ -341,6 +341,27 @@ def test_w9_a_reference_pattern_gets_its_own_file_and_the_next_id(project):
     assert f"Patterns\n\n- [er_002] Back off - [Link]({link})\n" in read(root / "pattern_index.md")
 
 
+def test_w9_patterns_kept_under_code_patterns_stay_in_that_shape(root):
+    text = "# Patterns\n\n## Code Patterns\n\n### Pattern: Guard first\n\nReturn early.\n"
+    write_all(root, {"patterns.md": text})
+    state.add_pattern("Name well", "Say what it is.", category="Code")
+    assert "## Code Patterns\n\n### Pattern: Name well\n" in read(root / "patterns.md")
+    state.archive(patterns=["guard"])
+    assert [each.name for each in state.search_patterns("early")] == ["Guard first"]
+    state.restore_archived("Guard first")
+    assert "## Code Patterns\n\n### Pattern: Guard first\n" in read(root / "patterns.md")
+
+
+def test_w9_upstream_s_undated_sample_is_a_valid_pattern(root):
+    state.add_pattern("Sample", "Text")
+    edit(
+        root / "patterns.md",
+        re.search(TIME, read(root / "patterns.md"))[0],
+        "System initialization",
+    )
+    assert state.validate().issues == [] and state.health().files["patterns"].entries == 1
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_w10_search_is_a_case_blind_substring_of_name_or_body(cli, project, layout):
     lay_out(project, layout)

@@ -30,7 +30,7 @@ PARTS = [
     *("word", "Ünï", "日本", "C:\\new\\1", "x_y", "`a`", "1.", "#", "##", "###", "- ", "* ", "[x]"),
     *("[", "]", "(", ")", "**", "|", ">", "---", "```", "~~~", "<b>", "<!--", "-->", ":", " - "),
     *("2026-01-02", "**Updated**:", "**Category**:", "Reason:", "Q:", "Pattern:", "TASK-009:"),
-    *("Last Updated: x", "## Active Tasks", " ", " ", " ", "\n", "\n", "\n\n", "    "),
+    *("Last Updated: x", "\\", "## Active Tasks", " ", " ", " ", "\n", "\n", "\n\n", "    "),
 ]
 texts = (
     st.lists(st.sampled_from(PARTS), min_size=1, max_size=12)

@@ -147,6 +147,12 @@ def test_w19_the_current_file_and_line_are_checked(project, root):
     assert "export.py is gone" in messages()
 
 
+@pytest.mark.parametrize("file", ["x" * 300, "gone.py:12"])
+def test_w19_an_odd_file_name_is_only_gone(root, file):
+    edit(root / "activeContext.md", "- **Timestamp", f"- **File:** `{file}`\n- **Timestamp")
+    assert f"{file.removesuffix(':12')} is gone" in messages()
+
+
 def test_w19_drift_is_checked_when_a_task_changes(cli, root):
     assert "the focus task TASK-002 is completed" in cli("state", "task", "complete", "2").err
 
@@ -209,6 +215,11 @@ def test_w22_a_damaged_file_is_reported_and_not_written_to(cli, root):
     assert ran.code == 1 and f"{root / 'activeContext.md'}: the code fence at line 19" in ran.err
     assert "state repair" in cli("state", "question", "list").err
     assert contents(root) == before
+
+
+def test_w22_writing_to_an_emptied_file_says_so(cli, root):
+    (root / "progress.md").write_bytes(b"")
+    assert f"{root / 'progress.md'}: was empty" in cli("state", "add-progress", "-t", "On").err
 
 
 def test_w22_what_is_mechanical_is_mended_and_healthy_files_stay(cli, root):

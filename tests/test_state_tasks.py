@@ -2,7 +2,7 @@
 
 import pytest
 
-from afterword.api import state
+from afterword.api import drift, state
 from afterword.pipeline.stores.state.dependencies import hours
 from tests.state_support import LAYOUTS, contents, days_ago, edit, lay_out, read, write_all
 
@@ -166,6 +166,17 @@ def test_w15_completion_strikes_through_and_reactivates_only_the_free(task, proj
     task("start", paging)
     assert f"~~{paging}~~" not in read(next(root.glob("progress*.md")))
     assert task("ready", "--json").json["tasks"][0]["id"] == paging
+
+
+def test_w36_completing_a_task_adopts_the_configuration_that_waited_for_it(project, root):
+    write_all(project, {"design/config/app.yaml": "retries: 3\n"})
+    state.set_focus("Paging", task=state.add_task("Page").task.id)
+    drift.snapshot()
+    write_all(project, {"design/config/app.yaml": "retries: 5\n"})
+    drift.resolve(can_finish=True)
+    assert "retries: 5" not in read(root / "config-snapshot.md")
+    state.move_task("Page", "completed")
+    assert "retries: 5" in read(root / "config-snapshot.md")
 
 
 def test_w16_the_critical_path_and_slack(task, root):

@@ -3,9 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from afterword.api.state.opening import Folder, Opened, editing, reading
+from afterword.api.state.opening import Folder, Opened, Written, editing, reading
 from afterword.config.errors import InputError
-from afterword.pipeline.stores.state import alignment, dependencies, pages, task_edits, tasks
+from afterword.pipeline.stores.state import (
+    alignment,
+    context,
+    dependencies,
+    pages,
+    task_edits,
+    tasks,
+)
 from afterword.pipeline.stores.state.alignment import Drift
 from afterword.pipeline.stores.state.dependencies import CriticalPath
 from afterword.pipeline.stores.state.task_edits import Details, Moved
@@ -69,7 +76,19 @@ def move_task(
     _check_states([to])
     with editing(f"task {to}", project, memory_root) as state:
         moved = task_edits.change_state(state.files, state.root, task, to, state.now, why)
+        if moved.task.is_finished and (state.root / "config-snapshot.md").exists():
+            from afterword.pipeline.stores.drift.watching import after_task  # Rarely needed.
+
+            after_task(state.files, state.project, state.root, state.now)
     return _change(state, moved)
+
+
+def add_milestone(name: str, *, memory_root: Folder = None, project: Folder = None) -> Written:
+    """Record a milestone as reached, which meets the partial dependencies that name it."""
+    with editing("add-milestone", project, memory_root) as state:
+        context.add_decision(state.files, state.root, name, state.now, category=context.MILESTONE)
+        freed = task_edits.release_for_milestone(state.files, state.root, name, state.now)
+    return state.written("context", freed)
 
 
 def list_tasks(

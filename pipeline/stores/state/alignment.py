@@ -1,5 +1,6 @@
 """Context drift: where the focus no longer fits the tasks or the files (W19)."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -48,8 +49,9 @@ def _examine(files: Files, root: Path, project: Path) -> tuple[list[Drift], Focu
         correction = f"focus on {task}" if task else "drop the task from the focus"
         found.append(Drift(problem, correction, not known or known.is_finished))
     path = project / file
-    if file and is_inside(path, project):  # A clone must not have us look into other files.
-        if not path.exists():
+    # A clone must not have us look into files outside it.
+    if file and file.isprintable() and is_inside(path, project):
+        if not os.path.exists(path):
             found.append(Drift(f"the current file {file} is gone", "drop the file from the focus"))
             file, line = "", None
         elif path.is_file():

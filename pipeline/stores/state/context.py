@@ -22,7 +22,7 @@ NOTE_TITLES = ("Session Notes", "Context Notes", "Notes")
 MILESTONE = "Milestone"
 _CATEGORY = re.compile(r"\*\*((?:\\.|`[^`]*`|[^*])+?)(?:\*\*:|:\*\*(?!:))\s*")
 _KIND_OF_BLOCK = re.compile(r"(?i)(decision|milestone|completed):\s*")
-_MARKED_SUPERSEDED = re.compile(r"(?i)^~~.+~~|[(\[]superseded\b|^superseded:")
+_MARKED_SUPERSEDED = re.compile(r"(?i)^~~[^~]+~~$|[(\[]superseded\b|^superseded:")
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ def read(page: Page) -> Focus | None:
         or (entries.time_of(updated.value) if updated else None)
     )
     file, line = parts.get("file", "").strip("`"), re.search(r"\d{1,9}", parts.get("line", ""))
+    if not line and (line := re.search(r"(?<=:)\d{1,9}$", file)):
+        file = file[: line.start() - 1]
     task = tasks.named_in(parts.get("task", ""))
     return Focus(text, time, task, file, int(line[0]) if line else None, parts.get("previous", ""))
 

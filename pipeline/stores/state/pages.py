@@ -140,6 +140,9 @@ def warn_of_damage(files: Files, root: Path, *kinds: Kind) -> None:
 def edit(files: Files, root: Path, kind: Kind, now: datetime) -> Page:
     """Creates the file if it is missing, and all three in a root that has none of them."""
     is_new = not any(path.exists() for path in layout.paths(root).values())
+    found = read(files, root, kind)
+    if not found.lines and found.document.original is not None:
+        log.warning("%s: was empty, so it was begun anew. A backup may hold its text.", found.path)
     for each in layout.KINDS if is_new else [kind]:
         create(files, root, each, now)
     page = read(files, root, kind)

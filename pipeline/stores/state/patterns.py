@@ -73,7 +73,10 @@ def _found(page: Page, section: Section, category: str) -> Found:
     values = {label.name.casefold(): label.value for label in reversed(list(filter(None, labels)))}
     entry = Entry(entry.text, entry.start, entry.stop, True, values)
     # In the script's own shape the heading is the name, whatever it starts with.
-    prefix = None if section.level == 3 and page.layout == "script" else _PREFIX.match(entry.text)
+    is_verbatim = (
+        section.level == 3 and page.layout == "script" and not is_archive(Path(page.path.name))
+    )
+    prefix = None if is_verbatim else _PREFIX.match(entry.text)
     name = escaping.unescape(entry.text[prefix.end() :] if prefix else entry.text)
     pattern = Pattern(
         name,

@@ -115,7 +115,7 @@ def _of_progress(page: Page) -> Iterator[Piece]:
 def _of_patterns(page: Page) -> Iterator[Piece]:
     for found in patterns.on_page(page):
         pattern, span = found.pattern, _span(page, found.entry)
-        key = f"{pattern.name} {found.entry.value('discovered', 'created')}"
+        key = f"{found.entry.text} {found.entry.value('discovered', 'created')}"
         status = "superseded" if pattern.superseded else ""
         yield Piece(
             "pattern", key, pattern.name, pattern.discovered, *span, status, pattern.category
