@@ -191,7 +191,7 @@ def test_e5_a_credential_is_refused_and_not_echoed(script, project, option):
 def test_e6_any_markdown_file_is_an_episode(write, folder):
     write("notes.md", "Loose words.\nFEATURE:  search \nfeature: second\n")
     write("2026-01-05-old.md", "intro\n# First\n# Second\nFeature:\n")
-    write("dated.md", "# Dated\nDate: 7 February 2026\n")
+    write("dated.md", "#\xa0Dated\nDate: 7 February 2026\n")
     write("notes.txt"), write("._notes.md", b"\0\5\xff")
     (folder / "deeper").mkdir()
     write("deeper/one.md")
@@ -204,7 +204,7 @@ def test_e6_any_markdown_file_is_an_episode(write, folder):
         None,
     )
     assert [e.recorded.isoformat()[:13] for e in (dated, old)] == ["2026-02-07T00", "2026-01-05T00"]
-    assert notes.recorded >= before and episode.recent()[0] == notes
+    assert dated.title == "Dated" and notes.recorded >= before and episode.recent()[0] == notes
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -422,6 +422,15 @@ def test_e18_an_unreadable_file_is_a_filesystem_error(cli, write):
         pytest.skip("This user can read every file.")
     ran = cli("episode", "recent")
     assert ran.code == 2 and ran.err.startswith(f"afterword: filesystem error: {path}")
+
+
+def test_e18_a_file_in_the_folders_place_is_a_filesystem_error(script, folder):
+    folder.parent.mkdir(parents=True)
+    folder.write_text("Mine.")
+    for arguments in (["init"], ["recent"], ["add", "--title", "New"]):
+        ran = script(*arguments)
+        assert ran.code == 2 and "filesystem error: " in ran.err and str(folder) in ran.err
+    assert folder.read_text() == "Mine."
 
 
 def test_e18_recall_passes_over_a_bad_file_with_a_warning(write, warnings_logged):

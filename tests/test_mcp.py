@@ -83,7 +83,8 @@ def test_why_shows_that_an_agent_gave_the_memory(call):
     (kept, _) = rows(call("remember", text="Use pnpm 9 here", category="playbook"))
     (provenance,) = rows(call("why", id=kept["id"]))
     assert provenance["text"] == "Use pnpm 9 here" and provenance["sources"][0]["by"] == "agent"
-    assert "No memory has the id" in call("why", id="nothing").err
+    assert "has the id nothing" in call("why", id="nothing").err
+    assert "text is empty" in call("remember", text=" \x01").err
 
 
 def test_a_global_memory_is_seen_elsewhere_and_no_other_is(call, tmp_path):
@@ -92,6 +93,10 @@ def test_a_global_memory_is_seen_elsewhere_and_no_other_is(call, tmp_path):
     call("remember", text="ripgrep 14 is installed on staging.", is_global=True)
     found = afterword.recall("staging database port ripgrep", project=elsewhere).results
     assert ["ripgrep" in each.snippet for each in found] == [True]
+    assert call("why", id=found[0].id).code == 0
+    theirs = afterword.remember("Billing runs on Fridays at 17:00.", project=elsewhere)
+    assert "another project's" in call("why", id=theirs.id).err
+    assert "Fridays" not in call("recall", query="when does billing run").out
 
 
 def test_save_reports_each_candidate_and_blocks_a_credential(call, home):

@@ -8,6 +8,7 @@ from pydantic import Field
 import afterword
 from afterword.config.settings import Category
 from afterword.mcp.projects import ProjectTools
+from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.gate.candidates import LONGEST_MEMORY, Candidate, as_block
 
 
@@ -33,19 +34,21 @@ class MemoryTools(ProjectTools):
         shown = [each.model_dump(exclude={"highlights", "project"}) for each in found.results]
         return shown or "Nothing relevant is known."
 
-    def why(self, id: Annotated[str, Field(description="Of a result of kind memory.")]) -> object:
+    def why(self, id: Annotated[str, Field(description="As `recall` gave it.")]) -> object:
         """Read a memory whole, with the quotes that it rests on, who said them, and its history.
 
         Use it before relying on a memory that is surprising or that matters.
         """
-        return afterword.why(id, project=self.project)
+        found = afterword.why(id, project=self.project)
+        if found.path and not self._sees(found.path):
+            raise afterword.InputError(f"{id} is another project's. Give an id that `recall` gave.")
+        return found
 
     def remember(
         self,
         text: Annotated[
             str,
             Field(
-                pattern=r"\S",
                 max_length=LONGEST_MEMORY,
                 description="One statement that makes sense alone, in the user's words.",
             ),
@@ -60,7 +63,8 @@ class MemoryTools(ProjectTools):
         """
         from afterword.pipeline.stores.memories.parsing import title_of
 
-        title = title_of(text)
+        if not (title := title_of(well_formed(text))):
+            raise afterword.InputError("The text is empty. Give one statement to keep.")
         scope = "global" if is_global else self._identified().name
         candidate = Candidate(
             category=category, summary=title, body=text, confidence=1, scope=scope, cues=[title]

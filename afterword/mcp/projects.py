@@ -20,6 +20,12 @@ class ProjectTools:
         with open_workspace(self.project) as workspace:
             return workspace.project
 
+    def _sees(self, path: Path) -> bool:
+        from afterword.pipeline.workspace import open_workspace
+
+        with open_workspace(self.project) as workspace:
+            return any(path.is_relative_to(shelf.root) for shelf in workspace.shelves())
+
     def _file(self, name: str) -> Path:
         root = self._identified().root
         # Checked first, so that the answer does not tell which files exist elsewhere.

@@ -80,7 +80,7 @@ def file_name(title: str, now: datetime) -> str:
 def parse(path: Path, content: bytes) -> Page:
     check_size(len(content), path)
     body = _text(path, content)
-    title = escaping.unescape(_rest_of(r"# ", body)) or well_formed(path.stem)
+    title = escaping.unescape(_rest_of(r"#[ \t\xa0]", body)) or well_formed(path.stem)
     feature = escaping.unescape(_rest_of(r"(?i:feature):", body))
     _check_length(title, "title", path)
     _check_length(feature, "feature", path)
@@ -157,7 +157,7 @@ def _text(path: Path, content: bytes) -> str:
 
 def _rest_of(opening: str, body: str) -> str:
     found = re.search(rf"(?m)^{opening}(.*)", body)
-    return found[1].strip() if found else ""
+    return well_formed(found[1]).strip() if found else ""
 
 
 def _recorded(name: str, body: str) -> datetime | None:
