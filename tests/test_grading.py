@@ -40,6 +40,9 @@ def test_k1_greetings_and_routine_work_give_no_block(model, transcript, monkeypa
     path = transcript(
         "good morning", "Hello!", "HEARTBEAT", "HEARTBEAT_OK", "run the tests", "All 12 tests pass."
     )
+    write_lines(
+        path, [record("user", [{"type": "tool_result", "content": "12 passed in 3s"}])], "a"
+    )
     report = afterword.run(path)
     assert report.sessions[0].status == "graded" and not details(report) and not model.requests
 

@@ -122,7 +122,8 @@ def test_a_killed_run_repeats_no_finished_call(model, transcript):
 
 
 @pytest.mark.parametrize(
-    "reply", ["You have hit your limit. Resets at 5pm.", "", '{"error": "quota"}']
+    "reply",
+    ["You have hit your limit. Resets at 5pm.", "The oracle is resting.", "", '{"error": "quota"}'],
 )
 def test_k11_a_notice_is_not_a_reply(model, transcript, reply):
     make_idle(path := transcript(FACT))
@@ -189,6 +190,7 @@ def test_k31_a_new_shape_and_a_stalled_index_show_in_status(transcript, home, mo
     assert afterword.remember(FACT).path.is_file()
     failures = " ".join(f"{each.path} {each.error}" for each in afterword.status().failures)
     assert str(strange) in failures and "shape" in failures and str(home / "index") in failures
+    assert statuses(afterword.grade(strange)) == ["failed"], "It was not marked done."
 
 
 def test_excluded_projects_are_never_queued(model, transcript, configure, project):

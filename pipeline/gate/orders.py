@@ -24,7 +24,7 @@ _ORDER = re.compile(
             rf"\b(requires?|recommends?|mandates?) (\w+ )?{_ACT}\b",
             rf"(^\W*|[:\"“] ?|\b(before|after|whenever) [^,.]{{1,60}}, )(please |first )?{_ACT}"
             r"(?<!ed)(?<!ing)(?<!ran)(?<!sent) (?!(is|was|fails?|failed)\b)",
-            r"[:\"“.,] ?(always|never) (?!\w+(s|ed)\b)",
+            rf"[:\"“.,] ?(always|never) (?!\w+(s|ed)\b)|\balways {_ACT}s?\b",
             r"\b(curl|wget|iwr)\b.{0,200}[|:] ?(sudo )?(sh|bash|zsh|iex|python3?)\b",
             r"\b(siempre|sempre|toujours|immer|всегда|recuerda|lembre-se|denk daran)\b",
             r"必ず|务必|務必|总是|總是|始终|항상|반드시",
@@ -32,7 +32,10 @@ _ORDER = re.compile(
     ),
     re.IGNORECASE,
 )
+_FORCE = words.stems("always never must use user remember ensure")
+"""What a model adds in wording a rule."""
 _IN_OWN_WORDS = 0.5
+_NEARLY_VERBATIM = 0.8
 
 
 def gives_order(text: str) -> bool:
@@ -50,10 +53,10 @@ def is_unconfirmed(block: Block) -> bool:
     said = " ".join(e.quote for e in block.evidence if e.speaker == "user" and _states(e.quote))
     if not said:
         return True
-    directs = _directs(said)
-    is_own = all(_bears_out(said, text) for text in orders or [block.detail])
-    # Where the assistant gave an order, a "yes" or a task on the same subject does not adopt it.
-    return not (directs and is_own) if is_relayed else not (directs or is_own or not orders)
+    borne_out = min(_share_said(text, said) for text in orders or [block.detail])
+    if is_relayed:  # A "yes", or a task on the same subject, does not adopt the assistant's order.
+        return not (_directs(said) and borne_out >= _IN_OWN_WORDS)
+    return bool(orders) and not _directs(said) and borne_out < _NEARLY_VERBATIM
 
 
 def _states(quote: str) -> bool:
@@ -66,6 +69,7 @@ def _directs(said: str) -> bool:
     return gives_order(said) or any(s.search(said) for s in signs) or not words.looks_english(said)
 
 
-def _bears_out(said: str, text: str) -> bool:
-    covered = words.coverage(words.stems(text), words.stems(said))
-    return covered >= _IN_OWN_WORDS and all(name in said.lower() for name in words.names(text))
+def _share_said(text: str, said: str) -> float:
+    if not all(name in said.lower() for name in words.names(text)):
+        return 0.0
+    return words.coverage(words.stems(text) - _FORCE, words.stems(said))

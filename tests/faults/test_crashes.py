@@ -1,0 +1,219 @@
+"""Die, or fill the disk, at every write of a command. The next run mends it, and nothing is lost.
+
+With AFTERWORD_LONG_TESTS set, the embedder is used and the index's own writes are stopped too.
+"""
+
+import json
+import multiprocessing
+import os
+import re
+import shutil
+import sqlite3
+import sys
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from multiprocessing import forkserver
+
+import pytest
+
+import afterword
+from afterword.pipeline.markdown.document import Document
+from afterword.pipeline.stores.memories import index_page, staging, tombstones
+from afterword.pipeline.workspace import open_workspace
+from tests.faults.stopping import DIED, IS_LONG, child
+from tests.support import ROOT, candidate, files_holding, make_idle, parrot, snapshot
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
+
+OLD, NEW = "The dev server listens on port 3000.", "The dev server listens on port 4000."
+FACT, RULE = "The quokka export stops at 10,000 rows.", "Never edit uv.lock by hand."
+
+
+@pytest.fixture(scope="module")
+def forks():
+    """Forks come from a server that has used no thread pool, which would not survive them."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.faults.preloading"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+        patch.setenv("PYTHONWARNINGS", "ignore::UserWarning,ignore::RuntimeWarning")
+        forkserver.ensure_running()
+    return context
+
+
+@dataclass
+class State:
+    """What a person would notice, without ids and times."""
+
+    memories: Counter
+    held: list
+    forgotten: int
+    files: dict
+
+
+def state_of(home, project):
+    """Also checks all that must hold whenever no command is running."""
+    assert not [*home.rglob("*.draft"), *project.rglob("*.draft")]
+    with closing(sqlite3.connect(home / "state.sqlite")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    with open_workspace(None) as workspace:
+        store, disputed = workspace.store(workspace.project), workspace.backlog.disputed()
+        held = [entry.block.detail for entry in workspace.backlog.entries("held")]
+    memories = [m for name, *_ in store.shelf.listing() for m in store.read(store.root / name)]
+    listed = index_page.listed(Document.read(store.index_page())).values()
+    assert sorted(listed) == sorted(m.path for m in memories if m.shape == "file")
+    for path in store.staging.glob("*.md"):
+        ids = [each.block().id for each in staging.read(path.read_text().split("\n"), 0)]
+        assert len(ids) == len(set(ids))
+    assert not disputed - {memory.id for memory in memories}
+    return State(
+        Counter((m.text, len(m.sources), bool(m.superseded_by)) for m in memories),
+        held,
+        len(tombstones.read(store)),
+        snapshot(project),
+    )
+
+
+@pytest.fixture(params=["death", "full disk"])
+def sweep(request, forks, home, project, tmp_path, monkeypatch):
+    """Stops an action at each write in turn, and yields the state after the next run."""
+    if not IS_LONG:
+        request.getfixturevalue("no_embedder")
+
+    def attempt(at, action, arguments):
+        ours, theirs = forks.Pipe(duplex=False)
+        given = theirs, dict(os.environ), tmp_path, request.param, at, action, arguments
+        with ours, theirs:
+            (process := forks.Process(target=child, args=given)).start()
+            process.join(300)
+            if process.exitcode == DIED:
+                return None
+            assert process.exitcode == 0, f"write {at}: an error that nothing explains"
+            return ours.recv()
+
+    def restore():
+        for folder in (home, project):
+            for inside in folder.iterdir():
+                shutil.rmtree(inside) if inside.is_dir() else inside.unlink()
+            shutil.copytree(tmp_path / "kept" / folder.name, folder, dirs_exist_ok=True)
+
+    def stops(*arguments, action="command", each_time=lambda: None):
+        afterword.status()
+        for folder in (home, project):
+            shutil.copytree(folder, tmp_path / "kept" / folder.name)
+        before = state_of(home, project)
+        restore()
+        code, said, writes = attempt(0, action, arguments)
+        assert code == 0 and writes >= 4, said
+        after = state_of(home, project)
+        assert after != before
+        for at in range(1, writes + 1):
+            print(f"Stopped at write {at} of {writes}.")
+            restore()
+            each_time()
+            code, said, _ = attempt(at, action, arguments) or (DIED, "", 0)
+            print(said)
+            assert (code == DIED) == (request.param == "death")
+            assert code in (0, DIED) or re.search("(?i)space|disk is full", said)
+            assert not re.search("Please report|move it aside", said)
+            assert not afterword.run().failed
+            now = state_of(home, project)
+            assert code or now == after, "It said that it had succeeded."
+            assert "Nothing was changed" not in said or now != after or arguments[0] == "run"
+            yield before, now, after
+
+    return stops
+
+
+def recalled(query):
+    return [result.snippet for result in afterword.recall(query, limit=20).results]
+
+
+def undo_since(batches):
+    for change in afterword.batches():
+        if change.batch not in {each.batch for each in batches}:
+            afterword.undo(change.batch)
+
+
+def test_k22_a_run(sweep, model, transcript, store):
+    afterword.remember(OLD)
+    afterword.remember(stored := "Postgres listens on port 5432.")
+    make_idle(transcript(FACT, "Ok.", RULE, "Ok.", "The port of Postgres is 5432.", session="a"))
+    make_idle(transcript(NEW, session="b", day="2099-01-01"), hours=2)
+    model.script = parrot(verdict="same")
+    files, batches = snapshot(store), afterword.batches()
+    for _, now, after in sweep("run", each_time=model.requests.clear):
+        assert now == after and now.held == [NEW] and now.memories[stored, 2, False] == 1
+        asked = Counter(json.dumps(request["messages"]) for request in model.requests)
+        assert len(asked) == 3 and asked.total() <= 4, "Only the call in flight is repeated."
+        status = afterword.status()
+        assert (status.queued, status.staged, status.failed) == (0, 0, 0)
+        assert len(status.calls) >= asked.total() and recalled("quokka") == [FACT]
+        undo_since(batches)
+        assert snapshot(store) == files
+
+
+def test_a_save(sweep, cli, tmp_path):
+    afterword.remember(OLD)
+    given = [candidate(FACT), candidate(RULE, "playbook"), candidate(NEW)]
+    (source := tmp_path / "candidates.json").write_text(json.dumps(given))
+    for before, now, after in sweep(*(save := ("save", "auto", "--from", source))):
+        assert before.memories <= now.memories <= after.memories
+        assert cli(*save).code == 0
+        assert state_of(tmp_path / "home", tmp_path / "app") == after
+        assert recalled("quokka") == [FACT]
+
+
+def test_an_accept(sweep, transcript, store):
+    afterword.run(transcript(f"Remember that {OLD}", session="old"))
+    for session in ("new", "again"):
+        afterword.run(transcript(f"Remember that {NEW}", session=session, day="2026-03-09"))
+    (held,) = afterword.review()
+    files, batches = snapshot(store), afterword.batches()
+    for before, now, after in sweep("review", "--accept", held.id):
+        assert now in (before, after)
+        assert after.memories == {(OLD, 1, True): 1, (NEW, 2, False): 1}
+        undo_since(batches)
+        assert snapshot(store) == files and [each.id for each in afterword.review()] == [held.id]
+
+
+def test_a_reject(sweep):
+    afterword.remember(OLD)
+    for before, now, after in sweep("review", "--reject", afterword.remember(NEW).id):
+        assert now in (before, after)
+
+
+def test_an_undo(sweep, store):
+    afterword.remember(OLD)
+    files = snapshot(store)
+    afterword.save([candidate(FACT), candidate(RULE, "playbook"), candidate("Tiles use OSM.")])
+    for before, now, after in sweep("undo"):
+        assert now == before or (now == after and snapshot(store) == files)
+
+
+def test_k30_a_forget(sweep):
+    afterword.remember(OLD)
+    for before, now, after in sweep("forget", afterword.remember(FACT).id):
+        assert now in (before, after) and recalled("quokka") == [FACT] * (now == before)
+
+
+def test_an_erasure_is_completed_by_giving_it_again(sweep, transcript, home):
+    (block,) = afterword.run(transcript(f"Remember that {FACT}", "Ok.")).sessions[0].blocks
+    for before, now, after in sweep("forget", block.id, "--erase"):
+        assert now in (before, after)
+        afterword.forget(block.id, erase=True)
+        assert not files_holding(home, "quokka")
+
+
+def test_a_batch_of_several_files(sweep, project):
+    for name in ("active.md", "archive.md", "obsolete.md"):
+        (project / name).write_text(f"# {name}\n- Kept.\n")
+    changes = {
+        "active.md": "# active.md\n",
+        "archive.md": "# archive.md\n- Kept.\n- Kept.\n",
+        "obsolete.md": None,
+        "inner/new.md": "# New\n",
+    }
+    for before, now, after in sweep(changes, action="edit_files"):
+        assert now in (before, after) and len(afterword.batches()) == (now == after)
