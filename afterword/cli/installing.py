@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import afterword
 from afterword.cli import output
 from afterword.cli.groups import group
 from afterword.cli.output import Json, counted, short_path
@@ -56,11 +57,9 @@ def install(
     An agent gets the hooks, the MCP server and the skills, and keeps its other settings. Repeat it
     after moving or upgrading afterword.
     """
-    from afterword.api import installing
-
     if since and skip_history:
         raise typer.BadParameter("give either --since or --skip-history.")
-    done = installing.install(
+    done = afterword.install(
         target,
         dry_run=dry_run,
         recall_on_prompt=recall_on_prompt,
@@ -74,9 +73,7 @@ def install(
 @app.command()
 def uninstall(target: _Target, dry_run: _DryRun = False, as_json: Json = False) -> None:
     """Take out what `install` put in. Memories stay."""
-    from afterword.api import installing
-
-    output.show(installing.uninstall(target, dry_run=dry_run), as_json, _lines)
+    output.show(afterword.uninstall(target, dry_run=dry_run), as_json, _lines)
 
 
 def _lines(done: "Installation") -> Iterator[str]:
