@@ -402,6 +402,7 @@ def test_a_memory_bank_is_read_and_an_edit_changes_only_its_lines(project, name,
     assert old.focus.text in read(root / "activeContext.md")
     assert len(state.list_tasks(memory_root=root)) == tasks
     assert bool(old.decisions) == (name == "project-mcp")
+    assert not state.back_up(memory_root=root).is_spare
     state.add_decision("Page by cursor", memory_root=root)
     state.add_question("Which size?", memory_root=root)
     state.add_progress("Paged", memory_root=root)
@@ -414,6 +415,8 @@ def test_a_memory_bank_is_read_and_an_edit_changes_only_its_lines(project, name,
     state.set_focus("Paging", memory_root=root)
     gone = removed(text, read(root / "activeContext.md"))
     assert " ".join(gone).split() == old.focus.text.split()
+    state.roll_back(memory_root=root)
+    assert before.items() <= contents(root).items()
 
 
 def test_recall_finds_each_kind_of_entry_once_with_ids_that_survive_archiving(project):

@@ -65,7 +65,7 @@ def back_up(files: Files, root: Path, now: datetime, label: str = "") -> Backup:
 def _is_damaged(files: Files, root: Path) -> bool:
     before = latest(root)
     return any(
-        damage.diagnose(kind, path, content, copy_in(files, before, path.name))
+        damage.in_copy(kind, path, content, copy_in(files, before, path.name))
         for kind, path in layout.paths(root).items()
         if (content := files.read(path)) is not None
     )
@@ -146,7 +146,7 @@ def faults(files: Files, root: Path, backup: Backup) -> list[str]:
         for kind, path in layout.paths(root).items():
             if path.name in backup.files:
                 content = Path(scratch, path.name).read_bytes()
-                found += [f"{path.name} {d.cause}" for d in damage.diagnose(kind, path, content)]
+                found += [f"{path.name} {d.cause}" for d in damage.in_copy(kind, path, content)]
             elif backup.is_whole and path.exists():
                 found.append(f"{path.name} is not in it")
     return found
@@ -158,7 +158,7 @@ def sound_copy(files: Files, root: Path, kind: Kind) -> tuple[Backup, bytes] | N
     for backup in find_all(root):
         if path.name in backup.files and not backup.is_spare:
             content = files.read(backup.files[path.name])
-            if content and not damage.diagnose(kind, path, content):
+            if content and not damage.in_copy(kind, path, content):
                 return backup, content
     return None
 

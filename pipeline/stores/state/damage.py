@@ -77,3 +77,11 @@ def diagnose(kind: Kind, path: Path, content: bytes | None, earlier: bytes = b""
     if (fence := pages.open_fence(page.lines)) is not None:
         found.append(Damage("broken syntax", f"has an unclosed code fence at line {fence + 1}"))
     return found + [Damage("broken syntax", f"missing '{each}' section") for each in missing]
+
+
+def in_copy(kind: Kind, path: Path, content: bytes, earlier: bytes = b"") -> list[Damage]:
+    """What makes a backup unfit. A memory bank has sections of its own, and none for decisions."""
+    found, page = diagnose(kind, path, content, earlier), as_page(kind, path, content)
+    is_foreign = page and len(found) == 1 and len(page.top_sections()) > 1
+    lacks_decisions = page and missing_headings(page) == [f"## {context.DECISION_TITLES[0]}"]
+    return [] if is_foreign and lacks_decisions else found

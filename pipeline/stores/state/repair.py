@@ -83,6 +83,7 @@ def _repair(files: Files, root: Path, kind: Kind, found: list[Damage], now: date
         action = "it was mended"
     elif copy := backups.sound_copy(files, root, kind):
         files.put(path, copy[1])
+        _mend(pages.at(files, path, kind))
         action = f"it was restored from the backup {copy[0].name}"
         lost.append(f"whatever changed after {layout.written_time('script', copy[0].time)}")
     else:
