@@ -3,9 +3,8 @@
 import json
 from functools import cache
 
-from pydantic import BaseModel, ConfigDict
-
 from afterword.graders.client import Client, Message, fence
+from afterword.graders.replies import Reply
 from afterword.pipeline.search.matching import Relation
 from afterword.pipeline.words import shorten
 from afterword.prompts import read_prompt
@@ -13,9 +12,7 @@ from afterword.prompts import read_prompt
 _LONGEST_NOTE = 600
 
 
-class Comparison(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
+class Comparison(Reply):
     verdict: Relation
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import groupby
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, Field, create_model
 
 from afterword.config.settings import Category
 from afterword.graders.client import (
@@ -17,6 +17,7 @@ from afterword.graders.client import (
     count_tokens,
     fence,
 )
+from afterword.graders.replies import Reply
 from afterword.pipeline.extraction.grader import Chunk, Proposal
 from afterword.pipeline.extraction.passages import Passage
 from afterword.prompts import read_prompt
@@ -28,9 +29,7 @@ _PASSAGES_FOR_A_SMALL_MODEL = 3
 _MOST_PASSAGES = 24
 
 
-class Memory(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
+class Memory(Reply):
     title: str
     text: str
     type: Category
@@ -43,8 +42,7 @@ def _reply_type(allowances: tuple[int, ...]) -> type[BaseModel]:
         f"passage_{number}": (list[Memory], Field(json_schema_extra={"maxItems": most}))
         for number, most in enumerate(allowances, 1)
     }
-    strict = ConfigDict(json_schema_extra={"additionalProperties": False})
-    return create_model("Memories", __config__=strict, **slots)
+    return create_model("Memories", __base__=Reply, **slots)
 
 
 @cache

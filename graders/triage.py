@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, create_model
 
 from afterword.graders.client import Client, Message, fence
+from afterword.graders.replies import Reply
 from afterword.pipeline.words import shorten
 from afterword.prompts import read_prompt
 
@@ -22,11 +23,7 @@ def _reply_type(count: int) -> type[BaseModel]:
     slots: dict[str, Any] = {
         f"item_{n}": (Literal["other", "problem", "praise"], ...) for n in range(1, count + 1)
     }
-    return create_model(
-        "Verdicts",
-        __config__=ConfigDict(json_schema_extra={"additionalProperties": False}),
-        **slots,
-    )
+    return create_model("Verdicts", __base__=Reply, **slots)
 
 
 def _numbered(name: str, passages: Sequence[str]) -> str:

@@ -2,8 +2,10 @@
 
 import codecs
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime
-from email.utils import parsedate_to_datetime
+
+from afterword.pipeline import dates
 
 # UTF-32 comes first because its little-endian mark starts with UTF-16's.
 _MARKS = (
@@ -13,9 +15,21 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-_YEAR_FIRST = re.compile(r"^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})")
-_SPELLED_MONTHS = ("%d %B %Y", "%d %b %Y", "%B %d, %Y", "%b %d, %Y", "%d-%b-%Y")
+_LEGACY_ENCODINGS = "cp1251 cp932 gb18030 cp949 cp950 euc_jp cp1253 cp1255 cp1256 cp1252".split()
 _MILLISECONDS_FROM = 1e11
+_SAMPLE_BYTES = 1 << 16
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
+
+
+def _as_western(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    stray = error.object[error.start : error.end]
+    return stray.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
+
+
+LENIENT = "afterword-lenient"
+"""For `errors=`: stray bytes in UTF-8 are most often a line that an older editor added."""
+codecs.register_error(LENIENT, _as_western)
 
 
 def detect_encoding(head: bytes) -> tuple[bytes, str]:
@@ -29,8 +43,9 @@ def detect_encoding(head: bytes) -> tuple[bytes, str]:
         return b"", "utf-16-be"
     try:
         codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return b"", _legacy_encoding(head)
+    except UnicodeDecodeError as error:
+        start = max(0, error.start - _SAMPLE_BYTES // 2)
+        return b"", _legacy_encoding(head[start : start + _SAMPLE_BYTES])
     return b"", "utf-8"
 
 
@@ -40,60 +55,64 @@ def _legacy_encoding(data: bytes) -> str:
     foreign = sum(not character.isascii() for character in text)
     if broken < foreign / 2:
         return "utf-8"  # Mostly sound, with a few damaged bytes.
-    if foreign < len(text) / 5:
-        return "cp1252"  # A few accents: statistical detection is a coin toss on so little.
+    # Accents stand singly among ASCII letters, and other scripts in runs.
+    in_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", data)))
+    if in_runs < max(8, foreign / 3):
+        return "cp1252"  # Statistical detection is a coin toss on a few accents.
     from charset_normalizer import from_bytes
 
-    guess = from_bytes(data).best()
+    # Markup and English around it would drown the evidence.
+    foreign_words = b" ".join(word for word in data.split() if not word.isascii())
+    guess = from_bytes(foreign_words, cp_isolation=_LEGACY_ENCODINGS).best()
     return guess.encoding if guess else "cp1252"
 
 
 def decode(data: bytes) -> str:
     """The text of a whole file, with its line ends as `\\n`."""
     mark, encoding = detect_encoding(data)
-    return unix_lines(data[len(mark) :].decode(encoding, errors="replace"))
+    return unix_lines(data[len(mark) :].decode(encoding, LENIENT))
 
 
 def unix_lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def tidied(text: str) -> str:
+    """Without the colour codes and no-break spaces of pasted text, which hide Markdown's marks."""
+    return _COLOUR_CODE.sub("", text).replace("\xa0", " ")
+
+
 def well_formed(text: str) -> str:
     """Drop what JSON can carry but files, terminals and SQLite cannot."""
-    text = re.sub(r"\x1b\[[0-9;?]*[ -/]*[@-~]", "", text)
+    text = _COLOUR_CODE.sub("", text)
     return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "", unix_lines(text))
+
+
+def whole_number(text: str) -> int | None:
+    """A count or a line's number."""
+    return int(text) if text.isdecimal() and len(text) <= 12 else None
 
 
 def parse_time(value: object) -> datetime | None:
     """A moment in UTC from epoch time or a date with an unambiguous order. No zone means local."""
     try:
-        if isinstance(value, int | float):
+        if isinstance(value, int | float) and not isinstance(value, bool):
             seconds = value / 1000 if value > _MILLISECONDS_FROM else value
             return datetime.fromtimestamp(seconds, UTC)
-        return _parse_written(str(value).strip()).astimezone(UTC) if value else None
+        if isinstance(value, str | date):
+            return dates.moment_of(str(value).strip()).astimezone(UTC)
     except (ValueError, OverflowError, OSError):
-        return None
+        pass
+    return None
 
 
 def parse_day(value: object) -> date | None:
     """The day as it is written, whatever time and zone follow it."""
-    written = _YEAR_FIRST.match(str(value).strip())
-    moment = parse_time(written[0] if written else value)
+    with suppress(ValueError):
+        if isinstance(value, str | date):
+            return dates.day_and_rest(str(value))[0]
+    moment = parse_time(value)
     return moment.date() if moment else None
-
-
-def _parse_written(text: str) -> datetime:
-    if day := _YEAR_FIRST.match(text):
-        clock = re.sub(r"\s*(UTC|GMT|Z)$", "+00:00", text[day.end() :].upper())
-        if not clock:
-            clock = "T00:00+00:00"  # A bare day must stay that day in every zone.
-        return datetime.fromisoformat(f"{day[1]}-{int(day[2]):02}-{int(day[3]):02}{clock}")
-    for layout in _SPELLED_MONTHS:
-        try:
-            return datetime.strptime(text, layout).replace(tzinfo=UTC)
-        except ValueError:
-            continue
-    return parsedate_to_datetime(text)
 
 
 def timestamp(moment: datetime) -> str:

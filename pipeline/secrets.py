@@ -99,7 +99,8 @@ class _Rule(NamedTuple):
 _RULES = (
     _Rule(
         "-----begin",
-        r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(-----END [A-Z ]*-----|\Z))",
+        r"(?s)(?P<secret>-----BEGIN [A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,40}-----"
+        r".*?(-----END [A-Z ]*-----|\Z))",
         _always,
     ),
     _Rule(

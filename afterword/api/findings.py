@@ -6,15 +6,17 @@ from datetime import date
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError, InputError
+from afterword.config.limits import LARGEST_FILE
 from afterword.graders.choice import choose_grader
 from afterword.graders.ledger import Ledger
+from afterword.pipeline import bounded
 from afterword.pipeline.blocks import Value
-from afterword.pipeline.decoding import decode, well_formed
+from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.jobs import audit_runs
 from afterword.pipeline.jobs.audit_runs import SavedRun
 from afterword.pipeline.journal import Edit
 from afterword.pipeline.reports.findings import Finding, Report
-from afterword.pipeline.reports.reading import LARGEST_REPORT, read_report, with_ids
+from afterword.pipeline.reports.reading import read_report, with_ids
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.stores.findings import comparison, sessions, timeline
 from afterword.pipeline.stores.findings.comparison import Comparison
@@ -192,20 +194,11 @@ def _read(workspace: Workspace, report: Path | str) -> Report:
     text, name = (
         (report, "the report")
         if isinstance(report, str)
-        else (decode(_content(report)), str(report))
+        else (bounded.read_text(report), str(report))
     )
     return read_report(
         text.removeprefix("\ufeff"), name, grader.triage, str(workspace.project.root)
     )
-
-
-def _content(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > LARGEST_REPORT:
-            raise InputError(f"{path}: is over {LARGEST_REPORT // 1_000_000} MB. Split it.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Name a readable file.") from None
 
 
 def _runs(workspace: Workspace) -> list[Run]:
@@ -236,6 +229,6 @@ def _run_at(workspace: Workspace, file: Path) -> Run:
     store = open_store(workspace.project.root)
     path = file if file.exists() or not (store.folder / file).exists() else store.folder / file
     try:
-        return store.with_dismissals(sessions.parse(path, _content(path)))
+        return store.with_dismissals(sessions.parse(path, bounded.read_bytes(path, LARGEST_FILE)))
     except ValueError as error:
         raise InputError(f"{path}: not a session file ({error}). Save a report first.") from None

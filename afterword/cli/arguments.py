@@ -22,9 +22,9 @@ def day_of(text: str | None) -> "date | None":
 
 def read_text(source: str) -> str:
     """A file's text, or for `-`, all of stdin."""
+    from afterword.pipeline import bounded
     from afterword.pipeline.decoding import decode
 
-    try:
-        return decode(sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes())
-    except OSError as error:
-        raise afterword.InputError(f"{source}: {error.strerror}. Name a readable file.") from None
+    if source == "-":
+        return decode(bounded.read_stream(sys.stdin.buffer, "stdin"))
+    return bounded.read_text(Path(source))

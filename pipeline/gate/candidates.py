@@ -1,27 +1,28 @@
 """Take in the candidates that an agent supplies as JSON (S2)."""
 
-import json
 from datetime import UTC, datetime
 from typing import Annotated, Any, get_args
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, ValidationError
 
 from afterword.config.errors import InputError
+from afterword.config.limits import LONGEST_MEMORY as LONGEST_MEMORY
 from afterword.config.settings import Category
 from afterword.pipeline.blocks import Block, Value, block_id
-from afterword.pipeline.decoding import well_formed
+from afterword.pipeline.bounded import load_json
+from afterword.pipeline.decoding import well_formed, whole_number
+from afterword.pipeline.markdown.fences import unfenced
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.words import one_line, shorten
 
-LONGEST_MEMORY = 20_000
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 
 def _category(value: object) -> object:
     """A category's name, its number, or its full wording, such as "Project decision"."""
     text = str(value).strip().lower()
-    if text.isdigit() and 1 <= int(text) <= len(CATEGORIES):
-        return CATEGORIES[int(text) - 1]
+    if 1 <= (number := whole_number(text) or 0) <= len(CATEGORIES):
+        return CATEGORIES[number - 1]
     return next((name for name in CATEGORIES if name in text), value)
 
 
@@ -56,8 +57,8 @@ class Candidate(Value):
 def load(text: str, source: str) -> list[Any]:
     """A JSON list of candidates, or an object with one under `candidates`."""
     try:
-        loaded = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        loaded = load_json(unfenced(text.split("\n")))  # As a chat gives it.
+    except ValueError as error:
         raise InputError(
             f"{source}: not valid JSON ({error}). Give a list of candidates."
         ) from None
@@ -70,6 +71,8 @@ def load(text: str, source: str) -> list[Any]:
 
 def as_block(given: object, session: str) -> Block:
     """Raises `ValueError`, which names the field and never repeats its value."""
+    if isinstance(given, dict):
+        given = {str(name).lower(): value for name, value in given.items()}
     try:
         candidate = Candidate.model_validate(given)
     except ValidationError as error:

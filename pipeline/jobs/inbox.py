@@ -3,19 +3,21 @@
 import json
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from afterword.config.errors import AfterwordError, DeferredError, InputError
-from afterword.pipeline import projects
+from afterword.pipeline import bounded, projects
 from afterword.pipeline.blocks import Value
 from afterword.pipeline.database import INBOX_ERRORS
-from afterword.pipeline.decoding import decode, parse_time
+from afterword.pipeline.decoding import parse_time
 from afterword.pipeline.files import stamp
 from afterword.pipeline.projects import Project
 from afterword.pipeline.workspace import Workspace
 
-Triage = Callable[[Sequence[str]], list[bool] | None]
+if TYPE_CHECKING:
+    from afterword.pipeline.reports.reading import Triage
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".sarif", ".json", ".csv")
 _STILL_BEING_WRITTEN = 60
@@ -28,7 +30,7 @@ class Collected(Value):
     failures: list[str] = []
 
 
-def collect(workspace: Workspace, triage: Triage) -> Collected:
+def collect(workspace: Workspace, triage: "Triage") -> Collected:
     outcomes: list[Path | str] = []
     for folder, options in workspace.settings.projects.items():
         if options.inbox:
@@ -47,7 +49,7 @@ def collect(workspace: Workspace, triage: Triage) -> Collected:
 
 
 def _collect(
-    workspace: Workspace, project: Project, inbox: Path, triage: Triage
+    workspace: Workspace, project: Project, inbox: Path, triage: "Triage"
 ) -> Iterator[Path | str]:
     """A saved run's path, or a message, for each report that is new or still fails."""
     from afterword.pipeline.stores.findings.store import open_store
@@ -78,11 +80,11 @@ def _collect(
             yield error
 
 
-def _save(workspace: Workspace, project: Project, path: Path, triage: Triage) -> Iterator[Path]:
+def _save(workspace: Workspace, project: Project, path: Path, triage: "Triage") -> Iterator[Path]:
     from afterword.pipeline.jobs.audit_runs import save_run
     from afterword.pipeline.reports.reading import read_report
 
-    report = read_report(decode(path.read_bytes()), str(path), triage, str(project.root))
+    report = read_report(bounded.read_text(path), str(path), triage, str(project.root))
     named = _DATE.search(path.stem)
     written = (parse_time(named[0]) if named else None) or parse_time(path.stat().st_mtime)
     skill = re.sub(r"(?i)[-_ ]?(run|v)?[-_ ]?\d+$", "", _DATE.sub("", path.stem).strip("-_ "))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from afterword.pipeline.bounded import check_yaml
 from afterword.pipeline.markdown.document import Document
 
 _KEY = re.compile(r"([A-Za-z_][\w-]*)\s*:(?:\s+(.*)|$)")
@@ -83,6 +84,7 @@ def _value(entry: Sequence[str]) -> Any:
         loader = getattr(
             yaml, "CBaseLoader", yaml.BaseLoader
         )  # Builds strings, lists and maps only.
-        return next(iter(yaml.load("\n".join(entry), loader).values()))
-    except (yaml.YAMLError, AttributeError, UnicodeError):
+        check_yaml(text := "\n".join(entry))
+        return next(iter(yaml.load(text, loader).values()))
+    except (yaml.YAMLError, AttributeError, ValueError):
         return as_written

@@ -25,12 +25,13 @@ _TAG = re.compile(
 )
 _FIELD = re.compile(
     (
-        r"(?:^|[|·;]|\s{2,}|\. )[\s>*+-]*\**([^\W\d][\w /"
+        r"(?:^|[|·;]|\s{2,}|\. )[\s>*+-]*+([^\W\d][\w /"
         r"()?]{1,24})\**\s?[:：]\**\s*([^|·\n]+?)(?=\s*$|\s*[|·]"
         r"|\s+\*\*[\w ]+:\*\*)"
     ),
     re.MULTILINE,
 )
+_PADDING = re.compile(r"[\s>*+-]{12,}")
 _CHECKBOX = re.compile(r"\[([ xX])\]\s+")
 
 
@@ -103,7 +104,7 @@ def _without_tags(found: Draft, text: str, is_title: bool = True) -> str:
 
     colour = vocabulary.severity_label(re.sub(r"[\w\s]", "", text[:4]))
     text = _TAG.sub(take, text).replace("**", "") if is_title else _TAG.sub(take, text)
-    if is_title and re.match(r"\W{0,2}[✅✓✔]|.*[✅✓✔]\W*$", text):
+    if is_title and (re.match(r"\W{0,2}[✅✓✔]", text) or re.match(r"\W*[✅✓✔]", text[::-1])):
         found.status = found.status or "fixed"
     for _ in range(4):
         text = re.sub(r"^(?:[^\w`\"'\[(#*/.@$<-]|[.-] )+", "", text)
@@ -147,7 +148,9 @@ def _take_label(found: Draft, words: str) -> bool:
 def _read_fields(found: Draft, body: str) -> None:
     """Lines such as `Severity: High`, and two-column tables of the same."""
     own = re.split(r"(?m)^#{1,6} .*\d", re.sub(r"(?s)```.*?```", "", body))[0]
-    pairs = _FIELD.findall(own) + re.findall(r"(?m)^\|([^|]+)\|([^|]+)\|\s*$", own)
+    pairs = _FIELD.findall(_PADDING.sub(_cut_short, own)) + re.findall(
+        r"(?m)^\|([^|]+)\|([^|]+)\|\s*$", own
+    )
     fields: dict[str | None, list[str]] = {}
     for label, value in pairs:
         fields.setdefault(vocabulary.column_of(label), []).append(value.strip(" *"))
@@ -163,6 +166,11 @@ def _read_fields(found: Draft, body: str) -> None:
         found.is_pass |= vocabulary.is_pass(value)
     found.category = found.category or _bare(fields.get("category", [""])[0])
     found.subject = _bare(fields.get("subject", [""])[0])
+
+
+def _cut_short(padding: re.Match[str]) -> str:
+    """`_FIELD` would go over the rest of a long run from each of its characters."""
+    return ("\n" if "\n" in padding[0][:-6] else "  ") + padding[0][-6:]
 
 
 def _read_row(found: Draft) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from afterword.config.limits import DEEPEST_NESTING
 from afterword.pipeline.markdown import sections
 from afterword.pipeline.markdown.tables import cells
 from afterword.pipeline.reports import vocabulary
@@ -14,6 +15,15 @@ Form = Literal["heading", "lead", "bullet", "row", "paragraph"]
 _BOLD_LEAD = re.compile(r"[^\w*`\[]{0,4}(?:~~)?\*\*(.+?)\*\*", re.DOTALL)
 _MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)])\s+")
 _LEAD_LEVEL, _LEAF_LEVEL = 7, 8
+_DEEPEST_LEVEL = 2 * DEEPEST_NESTING
+"""The parser counts a list and its item."""
+
+
+class NestingError(Exception):
+    """The parser would silently skip what lies deeper, and all that follows it."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
 
 
 @dataclass(eq=False)
@@ -68,6 +78,8 @@ def _items(lines: Sequence[str]) -> Iterator[Item]:
         if not token.map:
             continue
         start, stop = token.map
+        if token.type in ("list_item_open", "blockquote_open") and token.level >= _DEEPEST_LEVEL:
+            raise NestingError(start + 1)
         if token.type == "heading_open" and token.level == 0:
             yield Item("heading", tokens[at + 1].content, start, stop, int(token.tag[1]))
         elif token.type == "table_open":

@@ -7,20 +7,21 @@ from itertools import count
 from pydantic import ValidationError
 
 from afterword.config.errors import InputError
-from afterword.pipeline import words
-from afterword.pipeline.decoding import well_formed
+from afterword.config.limits import LONGEST_TEXT
+from afterword.pipeline import bounded, words
+from afterword.pipeline.decoding import tidied, unix_lines, well_formed
 from afterword.pipeline.reports import structured, surroundings, vocabulary
 from afterword.pipeline.reports.drafts import Draft, draft
 from afterword.pipeline.reports.findings import Finding, Report
-from afterword.pipeline.reports.outline import Item, outline
+from afterword.pipeline.reports.outline import Item, NestingError, outline
 from afterword.pipeline.reports.structure import Sorted, sort_items
 from afterword.pipeline.secrets import redact
 
 Triage = Callable[[Sequence[str]], list[bool] | None]
 """Says of each passage whether it reports a problem. None where there is no model to ask."""
 
-LARGEST_REPORT = 50_000_000
 _MOST_LINES_NAMED = 12
+_JSON = re.compile(r"\s*+(\{|\[\s*+[{\]])")
 
 
 def read_report(text: str, name: str, triage: Triage, root: str = "") -> Report:
@@ -30,9 +31,13 @@ def read_report(text: str, name: str, triage: Triage, root: str = "") -> Report:
             f"{name}: {'is empty' if not text.strip() else 'is binary'}. Give an audit "
             "report as text."
         )
-    if re.match(r"\s*(\{|\[\s*[{\]])", text):
+    if _JSON.match(text := _out_of_fence(unix_lines(text))):
         return _screened(_from_json(text, name, root))
-    text = redact(well_formed(text))
+    try:
+        bounded.check_lines(text.split("\n"))
+    except ValueError as error:
+        raise InputError(f"{name}: {error}. Shorten it.") from None
+    text = redact(well_formed(tidied(text)))
     if (rows := structured.csv_rows(text)) is not None:
         drafts = [draft(Item("row", "", line - 1, line, cells=cells), []) for line, cells in rows]
         failing = [each for each in drafts if not each.is_pass]
@@ -42,7 +47,10 @@ def read_report(text: str, name: str, triage: Triage, root: str = "") -> Report:
             )
         return _report(failing, [])
     lines = _with_atx_headings(text.split("\n"))
-    tree = outline(lines)
+    try:
+        tree = outline(lines)
+    except NestingError as error:
+        raise InputError(f"{name}:{error.line}: {bounded.TOO_DEEP}. Flatten it.") from None
     items = sort_items(tree, lines)
     found, warnings = items.settled, list[str]()
     has_entries = found or (items.are_listed and _has_substance(items))
@@ -54,7 +62,8 @@ def read_report(text: str, name: str, triage: Triage, root: str = "") -> Report:
                 f"{name}: no findings were recognised, and it does not say that there are none. "
                 + " ".join(advice)
             )
-    return _report(found, warnings, **surroundings.surroundings(tree, lines))
+    around = surroundings.surroundings(tree, lines)
+    return _report(found, warnings + around.pop("warnings"), **around)
 
 
 def with_ids(findings: Sequence[Finding], skill: str) -> list[Finding]:
@@ -71,12 +80,21 @@ def with_ids(findings: Sequence[Finding], skill: str) -> list[Finding]:
     return named
 
 
+def _out_of_fence(text: str) -> str:
+    """A chat wraps a whole report in a code fence. Its lines keep their numbers."""
+    wrapped = re.fullmatch(
+        r"(?is)(\s*+)(`{3,}+)(?:json|sarif|csv|markdown|md)?(\n.*\n)\2\s*+", text
+    )
+    is_one_fence = wrapped and f"\n{wrapped[2]}" not in wrapped[3]
+    return wrapped[1] + wrapped[3] if wrapped and is_one_fence else text
+
+
 def _from_json(text: str, name: str, root: str) -> Report:
     try:
         return structured.from_json(text, root)
     except ValidationError as error:
         cause = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         cause = str(error)
     raise InputError(f"{name}: cannot be read ({cause}). Produce the report again.")
 
@@ -87,7 +105,9 @@ def _screened(report: Report) -> Report:
             return {clean(key): clean(inner) for key, inner in value.items()}
         if isinstance(value, list):
             return list(map(clean, value))
-        return words.one_line(redact(well_formed(value))) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return words.shorten(redact(well_formed(value)), LONGEST_TEXT)
+        return value
 
     return Report.model_validate(clean(report.model_dump()))
 
@@ -130,11 +150,11 @@ def _from_doubtful(items: Sorted, triage: Triage) -> tuple[list[Draft], list[str
         return [
             each for each, is_problem in zip(items.doubtful, verdicts, strict=True) if is_problem
         ], []
-    suspects = [
+    suspects = {
         each
         for each, text in zip(items.doubtful, passages, strict=True)
         if vocabulary.PROBLEM.search(text) or not words.looks_english(text)
-    ]
+    }
     listed = [each for each in items.doubtful if each.item.form != "paragraph"]
     if items.are_listed:  # Under "Findings", only what reads as praise is left out.
         found = [
@@ -146,7 +166,7 @@ def _from_doubtful(items: Sorted, triage: Triage) -> tuple[list[Draft], list[str
             if sum(each in suspects for each in listed) >= max(2, len(listed) / 3)
             else []
         )
-    left = [str(each.item.start + 1) for each in suspects if each not in found]
+    left = [str(line) for line in sorted(each.item.start + 1 for each in suspects - set(found))]
     lines = ", ".join(left[:_MOST_LINES_NAMED]) + (" and more" if left[_MOST_LINES_NAMED:] else "")
     return found, [
         f"The passages at line {lines} may be findings; only a `model` can tell."

@@ -1,6 +1,6 @@
 """Decide from a report's structure alone which of its items are findings."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,8 +10,7 @@ from afterword.pipeline.reports import vocabulary
 from afterword.pipeline.reports.drafts import Draft, draft
 from afterword.pipeline.reports.findings import Severity
 from afterword.pipeline.reports.outline import Item, bold_lead
-
-_RETOLD = 0.6
+from afterword.pipeline.reports.retelling import Told
 
 
 @dataclass(frozen=True)
@@ -125,16 +124,18 @@ def _section_severity(item: Item) -> Severity | None:
 def _roles(item: Item) -> Iterator[vocabulary.Role]:
     """Nearest first. The report's own title has no say."""
     for ancestor in item.ancestors():
-        is_title = (
-            ancestor.level == 1
-            and sum(s.level == 1 for s in (ancestor.parent or ancestor).children) <= 2
-        )
+        is_title = ancestor.level == 1 and _top_headings(ancestor.parent or ancestor) <= 2
         if (
             not is_title
             and not _heads_severity(ancestor)
             and (role := vocabulary.role_of(_label(ancestor)))
         ):
             yield role
+
+
+@lru_cache(maxsize=1)
+def _top_headings(root: Item) -> int:
+    return sum(child.level == 1 for child in root.children)
 
 
 def _is_aside(item: Item) -> bool:
@@ -209,14 +210,13 @@ def _without_asides(rated: list[Draft]) -> list[Draft]:
     if len(main) < 0.25 * len(rated):
         return rated
     known = {found.id for found in main if found.id}
-    for aside in (
-        found
-        for found in rated
-        if found.id in known and _is_aside(found.item) and found.item.form == "row"
-    ):
-        for found in main:
-            if found.id == aside.id:
-                found.status = found.status or aside.status
+    statuses = {
+        found.id: found.status
+        for found in reversed(rated)
+        if found.id and found.status and found.item.form == "row" and _is_aside(found.item)
+    }
+    for found in main:
+        found.status = found.status or statuses.get(found.id)
     if len(known) >= 0.6 * len(main):
         # In a report that numbers its findings, an entry without a number points at them.
         return [
@@ -244,7 +244,7 @@ def _once(found: Sequence[Draft]) -> list[Draft]:
     )
     kept: list[Draft] = []
     by_id: dict[str, Draft] = {}
-    by_place: dict[tuple[object, ...], list[Draft]] = defaultdict(list)
+    told = Told()
     for each in fullest_first:
         twin = by_id.get(each.id) if each.id else None
         if (
@@ -255,29 +255,14 @@ def _once(found: Sequence[Draft]) -> list[Draft]:
         ):
             twin = None  # One rule's code on two findings of one list.
         elif not twin and not each.id:
-            others = (
-                o for place, group in by_place.items() if place[0] != each.item.form for o in group
-            )
-            twin = next((other for other in others if _retells(each, other)), None)
+            twin = told.retold_by(each)
         if twin:
             _complete(twin, each)
         else:
             kept.append(each)
             by_id.setdefault(each.id, each)
-            by_place[_place(each)].append(each)
+            told.add(each)
     return kept
-
-
-def _retells(one: Draft, other: Draft) -> bool:
-    mine, theirs = (
-        words.stems(f"{each.subject if each.item.form == 'row' else ''} {each.title}")
-        for each in (one, other)
-    )
-    shared = max(words.coverage(mine, theirs), words.coverage(theirs, mine))
-    subject = words.stems(one.subject if one.item.form == "row" else other.subject)
-    return shared >= _RETOLD or (
-        shared >= _RETOLD / 2 and bool(subject) and subject <= mine & theirs
-    )
 
 
 def _complete(kept: Draft, twin: Draft) -> None:
@@ -289,18 +274,16 @@ def _with_details(rated: list[Draft], unrated: list[Draft]) -> tuple[list[Draft]
     """Where a table rates the findings and sections describe them, the sections count."""
     sections = [found for found in unrated if found.item.form == "heading"]
     rows = [found for found in rated if found.item.form == "row"]
-    described = {}
-    for section in sections:
-        described[section] = next(
-            (r for r in rows if (r.id and r.id == section.id) or _retells(section, r)), None
-        )
+    by_id, told = {row.id: row for row in reversed(rows) if row.id}, Told(rows if sections else [])
+    described = {section: by_id.get(section.id) or told.retold_by(section) for section in sections}
     matched = [row for row in described.values() if row]
     if len(matched) < len(sections) / 2 or not matched:
         return rated, unrated
     for section, row in described.items():
         if row:
             _complete(section, row)
-    return [found for found in rated if found not in matched] + sections, []
+    replaced = set(matched)
+    return [found for found in rated if found not in replaced] + sections, []
 
 
 def _passages(parent: Item, drafts: dict[Item, Draft]) -> Iterator[Draft]:

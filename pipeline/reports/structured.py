@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
+from afterword.pipeline.bounded import load_json
+from afterword.pipeline.decoding import parse_day
 from afterword.pipeline.reports import vocabulary
 from afterword.pipeline.reports.findings import Finding, Report, Severity
+from afterword.pipeline.reports.surroundings import unread_date
 from afterword.pipeline.transcripts.turns import Json, as_dict, as_dicts, as_text
 from afterword.pipeline.words import shorten
 
@@ -24,15 +27,15 @@ _SCORES: tuple[tuple[float, Severity], ...] = (
 
 def from_json(text: str, root: str) -> Report:
     """`root` is cut from the front of paths, so that two checkouts agree. Raises `ValueError`."""
-    document = json.loads(text)
+    document = load_json(text)
     if isinstance(as_dict(document).get("runs"), list):
         return _sarif(document, text, root)
-    given = document if isinstance(document, dict) else {"findings": document}
+    given = _fields(document) if isinstance(document, dict) else {"findings": document}
     if not isinstance(given.get("findings"), list):
         raise ValueError("it is JSON, but neither SARIF nor an object with `findings`")
     findings, warnings = [], []
     for number, each in enumerate(given["findings"], 1):
-        fields = {name: value for name, value in as_dict(each).items() if value is not None}
+        fields = _fields(each)
         if not (title := fields.get("title") or fields.get("description")):
             raise ValueError(f"finding {number} has no title or description")
         if not (severity := vocabulary.severity_of(str(fields.get("severity", "")))):
@@ -47,14 +50,16 @@ def from_json(text: str, root: str) -> Report:
             Finding.model_validate(fields | {"key": "", "first_seen": None, "dismissed": None})
         )
     metrics = {name: str(value) for name, value in as_dict(given.get("metrics")).items()}
-    fields = {
-        name: value
-        for name, value in ({"day": given.get("date")} | given).items()
-        if value is not None
-    }
+    dated = given.get("day") or given.get("date")
+    if not (day := parse_day(dated)) and dated:
+        warnings.append(unread_date(str(dated)))
     return Report.model_validate(
-        fields | {"findings": findings, "metrics": metrics, "warnings": warnings}
+        given | {"day": day, "findings": findings, "metrics": metrics, "warnings": warnings}
     )
+
+
+def _fields(value: object) -> Json:
+    return {name.lower(): inner for name, inner in as_dict(value).items() if inner is not None}
 
 
 def _sarif(document: Json, text: str, root: str) -> Report:
@@ -69,8 +74,8 @@ def _sarif(document: Json, text: str, root: str) -> Report:
         raise ValueError("the SARIF file says that the tool failed, so its results are partial")
     lines = _result_lines(text)
     findings = [
-        _sarif_finding(result, run, root, next(lines, None))
-        for run in runs
+        _sarif_finding(result, rules, root, next(lines, None))
+        for run, rules in zip(runs, map(_rules, runs), strict=True)
         for result in as_dicts(run["results"])
     ]
     return Report(
@@ -80,6 +85,13 @@ def _sarif(document: Json, text: str, root: str) -> Report:
 
 def _driver(run: Json) -> Json:
     return as_dict(as_dict(run.get("tool")).get("driver"))
+
+
+def _rules(run: Json) -> dict[str | int, Json]:
+    """By id and by index."""
+    rules = as_dicts(_driver(run).get("rules"))
+    found: dict[str | int, Json] = dict(enumerate(rules))
+    return found | {name: rule for rule in reversed(rules) if (name := as_text(rule.get("id")))}
 
 
 def _result_lines(text: str) -> Iterator[int]:
@@ -95,12 +107,17 @@ def _result_lines(text: str) -> Iterator[int]:
                 at += 1
 
 
-def _sarif_finding(result: Json, run: Json, root: str, line: int | None) -> Finding | None:
-    if result.get("kind", "fail") not in ("fail", "open", "review") or result.get("suppressions"):
+def _sarif_finding(
+    result: Json, rules: dict[str | int, Json], root: str, line: int | None
+) -> Finding | None:
+    if (as_text(result.get("kind")).lower() or "fail") not in (
+        "fail",
+        "open",
+        "review",
+    ) or result.get("suppressions"):
         return None
-    rules = as_dicts(_driver(run).get("rules"))
-    by_index = dict(enumerate(rules)).get(result.get("ruleIndex", -1), {})
-    rule = next((each for each in rules if each.get("id") == result.get("ruleId")), by_index)
+    names = (result.get("ruleId"), result.get("ruleIndex"))
+    rule = next((rules[n] for n in names if isinstance(n, str | int) and n in rules), {})
     location = as_dict(next(iter(as_dicts(result.get("locations"))), {}).get("physicalLocation"))
     path = unquote(as_text(as_dict(location.get("artifactLocation")).get("uri")))
     path = path.removeprefix("file://").removeprefix(root.rstrip("/") + "/")
@@ -129,7 +146,7 @@ def _sarif_severity(result: Json, rule: Json) -> Severity:
     if re.fullmatch(r"\d+(\.\d+)?", score := str(properties.get("security-severity"))):
         return next(severity for floor, severity in _SCORES if float(score) >= floor)
     level = result.get("level") or as_dict(rule.get("defaultConfiguration")).get("level")
-    return _LEVELS.get(as_text(level), "Medium")
+    return _LEVELS.get(vocabulary.plain(as_text(level)), "Medium")
 
 
 def csv_rows(text: str) -> list[tuple[int, list[tuple[str, str]]]] | None:

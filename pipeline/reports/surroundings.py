@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from afterword.pipeline.decoding import parse_day
+from afterword.pipeline.decoding import parse_day, whole_number
 from afterword.pipeline.markdown import frontmatter
 from afterword.pipeline.markdown.escaping import unescape
 from afterword.pipeline.reports import vocabulary
@@ -31,6 +31,7 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
             (re.sub(r"[`*]", "", header[label]).strip() for label in labels if label in header), ""
         )
 
+    dated = said("date", "audit date", "assessment date")
     count = said("component_count", "component count")
     summary = next(
         (i.text for i in _under(root, "summary|resum|摘要") if i.form in ("paragraph", "lead")), ""
@@ -38,10 +39,10 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
     advice = _under(root, "recommend|next steps|remediation|action (items|list)|建议")
     return {
         "skill": said("skill").removeprefix("skills/"),
-        "day": parse_day(said("date", "audit date", "assessment date")),
+        "day": parse_day(dated),
         "scope": said("scope", "source"),
         "system": said("system"),
-        "component_count": int(count) if count.isdecimal() else None,
+        "component_count": whole_number(count),
         "summary": shorten(unescape(summary), 1200),
         "metrics": dict(metrics(root)),
         "recommendations": [
@@ -49,7 +50,12 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
             for i in advice
             if i.form == "bullet" and i.parent and i.parent.form != "bullet"
         ],
+        "warnings": [unread_date(dated)] if dated and not parse_day(dated) else [],
     }
+
+
+def unread_date(written: str) -> str:
+    return f"Its date, `{shorten(written, 40)}`, does not read one way. Give it with --date."
 
 
 def metrics(root: Item) -> Iterator[tuple[str, str]]:

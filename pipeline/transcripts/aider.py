@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from afterword.pipeline.decoding import parse_time
-from afterword.pipeline.transcripts.harness import blanked
+from afterword.pipeline.markdown.blanking import blanked
 from afterword.pipeline.transcripts.streams import text_lines
 from afterword.pipeline.transcripts.turns import Cursor, Event, Turn
 
 HEADER = re.compile(r"# aider chat started at (.*)", re.IGNORECASE)
 _PROSE_COMMAND = re.compile(r"\s*/(ask|code|architect|context)\b")
 _EDIT = re.compile(
-    r"^(\S+\n)?(```+|<source>).*\n(\S+\n)?<{5,9} SEARCH(?s:.*?)"
+    r"^(\S+\n)?(```++|<source>).*\n(\S+\n)?<{5,9} SEARCH(?s:.*?)"
     r"(^>{5,9} REPLACE.*\n?(```+|</source>)|\Z)"
     r"|^<{5,9} SEARCH(?s:.*?)(^>{5,9} REPLACE|\Z)"
     r"|<(thinking-content-\w+)>(?s:.*?)(</\7>|\Z)",

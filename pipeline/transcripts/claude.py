@@ -16,6 +16,7 @@ from afterword.pipeline.transcripts.turns import (
     Turn,
     as_dict,
     as_dicts,
+    as_name,
     as_text,
     text_parts,
 )
@@ -30,7 +31,7 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
     for line, record in json_lines(path, cursor):
         kind = record.get("type")
         cursor.session_id = cursor.session_id or _session_id(record)
-        cursor.folder = cursor.folder or as_text(record.get("cwd"))
+        cursor.folder = cursor.folder or as_name(record.get("cwd"))
         if kind in ("user", "assistant"):
             yield from _message(record, line, cursor, context_calls)
         elif kind == "queue-operation" and record.get("operation") == "enqueue":
@@ -44,8 +45,8 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
 
 
 def _session_id(record: Json) -> str:
-    session = as_text(record.get("sessionId"))
-    agent = as_text(record.get("agentId")) if record.get("isSidechain") else ""
+    session = as_name(record.get("sessionId"))
+    agent = as_name(record.get("agentId")) if record.get("isSidechain") else ""
     return f"{session}-{agent}" if session and agent else session
 
 

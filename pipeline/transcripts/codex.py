@@ -16,6 +16,7 @@ from afterword.pipeline.transcripts.turns import (
     Manner,
     Turn,
     as_dict,
+    as_name,
     as_text,
     text_parts,
 )
@@ -42,8 +43,8 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
 
 
 def _read_header(header: Json, cursor: Cursor) -> None:
-    cursor.session_id = as_text(header.get("id"))
-    cursor.folder = as_text(header.get("cwd"))
+    cursor.session_id = as_name(header.get("id"))
+    cursor.folder = as_name(header.get("cwd"))
     # Normalising also drops any token in the address, before the cursor is stored.
     cursor.remote = normalise_remote(as_text(as_dict(header.get("git")).get("repository_url")))
     cursor.subagent = "subagent" in as_dict(header.get("source"))
@@ -59,8 +60,9 @@ def _item(record: Json, line: int, cursor: Cursor, context_calls: set[str]) -> I
         yield from map(Injected, text_parts(item.get("output")))
     elif kind == "message":
         texts = text_parts(item.get("content"))
-        cursor.understood += bool(texts)
-        cursor.unfamiliar += not texts
+        is_known = bool(texts) and item.get("role") in ("user", "assistant", "developer", "system")
+        cursor.understood += is_known
+        cursor.unfamiliar += not is_known
         at = parse_time(record.get("timestamp"))
         manner: Manner = "commentary" if item.get("phase") == "commentary" else "plain"
         for text in texts:

@@ -1,6 +1,7 @@
 """Find transcripts in the agents' own folders, and in the paths that a person names."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -95,7 +96,8 @@ def _walk(folder: Path | str, suffixes: tuple[str, ...]) -> Iterator[Transcript]
             if entry.name not in _SKIPPED_FOLDERS:
                 yield from _walk(entry.path, suffixes)
         elif entry.name.lower().endswith(suffixes):
-            yield from named(Path(entry)) if entry.name.endswith(".db") else _file(entry.path)
+            may_hold_sessions = entry.name.lower().endswith(".db") and entry.is_file()
+            yield from named(Path(entry)) if may_hold_sessions else _file(entry.path)
 
 
 def _file(path: str) -> list[Transcript]:
@@ -103,7 +105,8 @@ def _file(path: str) -> list[Transcript]:
         status = os.stat(path)
     except OSError:
         return []
-    return [Transcript(path, status.st_mtime, stamp(status))]
+    # Opening a pipe would wait for ever.
+    return [Transcript(path, status.st_mtime, stamp(status))] * stat.S_ISREG(status.st_mode)
 
 
 def _database(path: Path) -> list[Transcript]:

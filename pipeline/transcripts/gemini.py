@@ -1,9 +1,9 @@
 """Read Gemini CLI's sessions, as one document or as JSON lines."""
 
-import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from afterword.pipeline.bounded import load_json
 from afterword.pipeline.decoding import decode, parse_time
 from afterword.pipeline.transcripts import harness
 from afterword.pipeline.transcripts.streams import document_members, json_lines
@@ -15,6 +15,7 @@ from afterword.pipeline.transcripts.turns import (
     Turn,
     as_dict,
     as_dicts,
+    as_name,
     as_text,
     text_parts,
 )
@@ -57,7 +58,7 @@ def read_lines(path: Path, cursor: Cursor) -> Iterator[Event]:
 
 
 def _read_header(header: Json, cursor: Cursor) -> None:
-    cursor.session_id = cursor.session_id or as_text(header.get("sessionId"))
+    cursor.session_id = cursor.session_id or as_name(header.get("sessionId"))
     cursor.subagent |= header.get("kind") == "subagent"
 
 
@@ -90,7 +91,7 @@ def _project_folder(path: Path) -> str:
     try:
         if (project / ".project_root").is_file():
             return decode((project / ".project_root").read_bytes()).strip()
-        registry = json.loads(decode((project.parent.parent / "projects.json").read_bytes()))
+        registry = load_json(decode((project.parent.parent / "projects.json").read_bytes()))
     except (OSError, ValueError):
         return ""
     folders = as_dict(as_dict(registry).get("projects"))

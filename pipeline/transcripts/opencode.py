@@ -18,6 +18,7 @@ from afterword.pipeline.transcripts.turns import (
     Turn,
     as_dict,
     as_dicts,
+    as_name,
     as_text,
 )
 
@@ -40,9 +41,14 @@ def list_sessions(database: Path) -> list[tuple[str, float]]:
             map(tuple, db.execute("SELECT session_id, max(time_created) FROM message GROUP BY 1"))
         )
     return [
-        (row["id"], max(row.get("time_updated") or 0, latest.get(row["id"]) or 0) / 1000)
+        (name, max(_seconds(row.get("time_updated")), _seconds(latest.get(name))))
         for row in sessions
+        if (name := as_text(row.get("id")))
     ]
+
+
+def _seconds(milliseconds: object) -> float:
+    return milliseconds / 1000 if isinstance(milliseconds, int) and 0 < milliseconds < 1e14 else 0
 
 
 def read_session(database: Path, session_id: str, cursor: Cursor) -> Iterator[Event]:
@@ -74,14 +80,14 @@ def _read_only(database: Path) -> Iterator[sqlite3.Connection]:
 def _data(row: sqlite3.Row, cursor: Cursor) -> Json:
     try:
         return as_dict(json.loads(row["data"]))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         cursor.damaged_lines += 1
         return {}
 
 
 def _read_header(info: Json, cursor: Cursor) -> None:
-    cursor.session_id = as_text(info.get("id"))
-    cursor.folder = as_text(info.get("directory"))
+    cursor.session_id = as_name(info.get("id"))
+    cursor.folder = as_name(info.get("directory"))
     cursor.subagent = bool(info.get("parentID") or info.get("parent_id"))
 
 

@@ -1,21 +1,24 @@
 """Read SpecStory's Markdown rendering of another agent's session."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from afterword.pipeline.decoding import parse_time
+from afterword.pipeline.markdown.blanking import blanked, without
 from afterword.pipeline.transcripts import harness
 from afterword.pipeline.transcripts.streams import text_lines
 from afterword.pipeline.transcripts.turns import Cursor, Event, Injected, Turn
 
 _SESSION = re.compile(r"<!-- .*?Session (\S+) \((.*)\) -->", re.IGNORECASE)
+_LONGEST_HEADER = 500
 _SPEAKER = re.compile(r"_\*\*(User|Agent|Assistant)\b(.*)\*\*_\s*$", re.IGNORECASE)
 _TIME = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?[ T][^)]+")
 _ASIDE = re.compile(
     r"^<(?P<tag>think|tool-use)\b(?P<attributes>[^>\n]*)>(?P<body>.*?)(</(?P=tag)>|\Z)"
-    r"|^<details>.*?</details>|<!--.*?-->|^---[ \t]*$",
+    r"|^---[ \t]*$",
     re.DOTALL | re.MULTILINE,
 )
 _RESULT = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
@@ -33,7 +36,7 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
         # A tool may print another SpecStory file, speaker lines and all.
         if line.startswith("<tool-use") or line.rstrip().endswith("</tool-use>"):
             in_tool = "</tool-use>" not in line
-        if not cursor.session_id and (session := _SESSION.match(line)):
+        if not cursor.session_id and (session := _SESSION.match(line[:_LONGEST_HEADER])):
             cursor.session_id, at = session[1], parse_time(session[2])
         elif not in_tool and (speaker := _SPEAKER.match(line)):
             yield from _section(opened, body)
@@ -56,32 +59,38 @@ def _section(opened: Turn | None, body: list[str]) -> Iterator[Event]:
     if opened is None:
         return
     text = "\n".join(body)
-    turn = replace(opened, text=_ASIDE.sub(lambda aside: harness.blanked(aside[0]), text))
+    said = _ASIDE.sub(lambda aside: blanked(aside[0]), text)
+    turn = replace(opened, text=without(without(said, "^<details>", "</details>"), "<!--", "-->"))
     if turn.role == "user":
         yield from harness.said_by_user(turn)
         return
     yield turn
+    part = _parts_of(replace(opened, text=text))
     for aside in _ASIDE.finditer(text):
         if aside["tag"] == "tool-use":
-            inside = harness.blanked(text[: aside.start()]) + aside["body"]
-            yield from _tool_block(replace(opened, text=inside), aside["attributes"])
+            yield from _tool_block(part(aside, "body"), aside["attributes"])
+
+
+def _parts_of(turn: Turn) -> Callable[[re.Match[str], str | int], Turn]:
+    """Gives a group of a match in the turn's text as a turn of its own, on its own line."""
+    breaks = [found.start() for found in re.finditer("\n", turn.text)]
+    return lambda match, group: replace(
+        turn, text=match[group], line=(turn.line or 0) + bisect_left(breaks, match.start(group))
+    )
 
 
 def _tool_block(block: Turn, attributes: str) -> Iterator[Event]:
-    def at(match: re.Match[str]) -> Turn:
-        line = (block.line or 0) + block.text.count("\n", 0, match.start(1))
-        return replace(block, text=match[1], line=line)
-
+    part = _parts_of(block)
     if "AskUserQuestion" in attributes:
         answers = list(_ANSWER.finditer(block.text))
         questions = list(_QUESTION.finditer(block.text))
         if len(answers) == len(questions):
             for question, answer in zip(questions, answers, strict=True):
-                yield from harness.answered(at(answer), question[1], answer[1])
+                yield from harness.answered(part(answer, 1), question[1], answer[1])
         else:
-            yield from map(at, questions)
+            yield from (part(question, 1) for question in questions)
     elif harness.fetches_standing_context(block.text.strip()[:300]):
         yield Injected(block.text)
     if not re.search(r'data-tool-type="(read|search)"', attributes):
         for result in _RESULT.finditer(block.text):
-            yield from harness.said_in_tool_result(replace(at(result), role="user"))
+            yield from harness.said_in_tool_result(replace(part(result, 1), role="user"))

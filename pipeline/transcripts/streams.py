@@ -5,10 +5,12 @@ import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, AnyStr, TextIO
 
-from afterword.pipeline.decoding import detect_encoding, well_formed
+from afterword.config.limits import LARGEST_MARKDOWN_TRANSCRIPT, LARGEST_RECORD, MB
+from afterword.pipeline.decoding import LENIENT, detect_encoding, tidied, well_formed
 from afterword.pipeline.transcripts.turns import Cursor, Json, TranscriptError
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -44,14 +46,32 @@ def open_text(path: Path) -> TextIO:
     mark, encoding = _encoding(path)
     file = _open_bytes(path)
     file.read(len(mark))
-    return io.TextIOWrapper(file, encoding, errors="replace")
+    return io.TextIOWrapper(file, encoding, errors=LENIENT)
 
 
 def text_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Of a Markdown transcript, whose turns are held in memory."""
+    left = LARGEST_MARKDOWN_TRANSCRIPT
+    too_large = TranscriptError(f"the file is over {left // MB} MB. Split it.")
+    if path.stat().st_size > left:
+        raise too_large
     with open_text(path) as file:
-        for number, line in enumerate(file, 1):
-            line = line.rstrip("\n").replace("\xa0", " ")
+        for number in count(1):
+            if not (line := file.readline(left + 1)):
+                return
+            if (left := left - len(line)) < 0:  # It was compressed.
+                raise too_large
+            line = tidied(line.rstrip("\n"))
             yield number, well_formed(line) if "\x1b" in line else line
+
+
+def record_lines(file: IO[AnyStr], end: AnyStr) -> Iterator[tuple[AnyStr | None, int, bool]]:
+    """Each line, its size, and whether it has its end. None for one too large to hold."""
+    while line := file.readline(LARGEST_RECORD + 1):
+        size = len(line)
+        while size > LARGEST_RECORD and line and not line.endswith(end):
+            size += len(line := file.readline(1 << 20))
+        yield line if size <= LARGEST_RECORD else None, size, line.endswith(end)
 
 
 def seal(path: Path, offset: int) -> str:
@@ -77,22 +97,25 @@ def json_lines(path: Path, cursor: Cursor) -> Iterator[tuple[int, Json]]:
 
 
 def _lines_after(path: Path, cursor: Cursor) -> Iterator[str]:
+    """A line that is too large counts as damaged, and reads as blank."""
     mark, encoding = _encoding(path)
     if encoding != "utf-8" or _is_compressed(path) or _ends_lines_with_returns(path):
         # No byte offset is kept, so these are read from the start each time.
         with open_text(path) as text:
-            for line in text:
-                yield line
+            for line, _, _ in record_lines(text, "\n"):
+                cursor.damaged_lines += line is None
+                yield line or "\n"
                 cursor.line += 1
         return
     with path.open("rb", buffering=1 << 20) as file:
         file.seek(cursor.offset or len(mark))
-        for raw in file:
-            yield raw.decode("utf-8", errors="replace")
+        for raw, size, is_whole in record_lines(file, b"\n"):
+            cursor.damaged_lines += raw is None
+            yield (raw or b"\n").decode("utf-8", LENIENT)
             # A last line without its end is read again next time, when it may have grown.
-            if raw.endswith(b"\n"):
+            if is_whole:
                 cursor.line += 1
-                cursor.offset = (cursor.offset or len(mark)) + len(raw)
+                cursor.offset = (cursor.offset or len(mark)) + size
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,7 +192,12 @@ class _Scanner:
             self._at += 1
 
     def _fill(self) -> bool:
-        more = self._file.read(max(1 << 20, len(self._buffer) - self._at))
+        if (held := len(self._buffer) - self._at) > LARGEST_RECORD:
+            raise TranscriptError(
+                f"the message on line {self._line} is damaged or over {LARGEST_RECORD // MB} MB. "
+                "Remove it from the file."
+            )
+        more = self._file.read(min(max(1 << 20, held), LARGEST_RECORD + 1 - held))
         if more:
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)

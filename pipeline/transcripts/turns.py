@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from afterword.config.errors import AfterwordError
+from afterword.pipeline.decoding import well_formed
 
 Role = Literal["user", "assistant"]
 Manner = Literal["plain", "queued", "rejection", "answer", "commentary"]
@@ -69,6 +70,11 @@ def as_dicts(value: object) -> list[Json]:
 
 def as_text(value: object) -> str:
     return value if isinstance(value, str) else ""
+
+
+def as_name(value: object) -> str:
+    """A session's id or folder, which goes into paths and the database."""
+    return well_formed(as_text(value))
 
 
 def text_parts(content: object) -> list[str]:

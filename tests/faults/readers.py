@@ -8,7 +8,7 @@ from pathlib import Path
 
 from afterword.config.errors import InputError
 from afterword.config.loading import load_settings
-from afterword.pipeline.decoding import decode
+from afterword.pipeline.bounded import read_text
 from afterword.pipeline.gate import candidates
 from afterword.pipeline.reports.reading import read_report
 from afterword.pipeline.stores.findings import sessions
@@ -20,10 +20,6 @@ from tests.support import conversation
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 SAID = "The café export stops at 10,000 rows."
-
-
-def read_text(path, *_):
-    return decode(path.read_bytes())
 
 
 def transcript(path):

@@ -121,7 +121,7 @@ def _subjects(finding: Finding) -> Iterator[tuple[str, str]]:
         yield "declared", re.sub(r"(?i) (component|page|module|area|team)s?$", "", finding.subject)
     opening = f"{finding.title}. {finding.description[:_OPENING]}"
     opening = re.sub(
-        r"\S*/\S*|[\w.-]+\.(css|json|[jt]sx?|py|md|go)\b\S*", " ", opening
+        r"(?<!\S)\S*/\S*|(?<![\w.-])[\w.-]+\.(css|json|[jt]sx?|py|md|go)\b\S*", " ", opening
     )  # A file is weak evidence.
     for name in _EXACT.findall(opening):
         if name[0] in "#-" or re.search(r"[._\d]", name) or f"`{name}" in opening:
@@ -133,7 +133,7 @@ def _subjects(finding: Finding) -> Iterator[tuple[str, str]]:
                 and not words.stems(f"{one} {other}") & _GENERIC
             ):
                 yield "phrase", f"{one} {other}".lower()
-    title = re.sub(r"\S*/\S*", " ", finding.title)
+    title = re.sub(r"(?<!\S)\S*/\S*", " ", finding.title)
     yield from (
         ("name", name)
         for name in re.findall(r"(?<=[a-z] )[A-Z][a-z]\w+|\b[A-Z][a-z]+[A-Z]\w+", title)

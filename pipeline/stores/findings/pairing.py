@@ -162,9 +162,9 @@ def _keeps_ids(
 
 def _places(finding: Finding) -> set[str]:
     return {
-        part.lower()
-        for part in re.split(r"\s*[,;()]\s*", _LINE_NUMBERS.sub("", finding.subject))
-        if part
+        part.strip().lower()
+        for part in re.split(r"[,;()]", _LINE_NUMBERS.sub("", finding.subject))
+        if part.strip()
     }
 
 

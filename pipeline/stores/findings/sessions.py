@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from afterword.pipeline.decoding import decode, parse_day, parse_time
+from afterword.pipeline.bounded import lines_of
+from afterword.pipeline.decoding import parse_day, parse_time, whole_number
 from afterword.pipeline.digests import digest
 from afterword.pipeline.markdown import escaping, frontmatter, sections
 from afterword.pipeline.markdown.tables import cells
@@ -44,7 +46,11 @@ def new_key(day: date, *identity: object) -> str:
 
 def parse_head(path: Path, content: bytes) -> Run:
     """The run without its findings. Raises `ValueError`."""
-    head = frontmatter.read(decode(content).split("\n"))
+    return _head(path, lines_of(content))
+
+
+def _head(path: Path, lines: Sequence[str]) -> Run:
+    head = frontmatter.read(lines)
     skill, day = head.get("skill"), parse_day(head.get("date"))
     if not isinstance(skill, str) or not skill or not day:
         raise ValueError("its front matter needs a `skill` and a `date` written as YYYY-MM-DD")
@@ -54,8 +60,8 @@ def parse_head(path: Path, content: bytes) -> Run:
 
 def parse(path: Path, content: bytes) -> Run:
     """Raises `ValueError`."""
-    run, lines = parse_head(path, content), decode(content).split("\n")
-    found = sections.sections(lines)
+    lines = lines_of(content)
+    run, found = _head(path, lines), sections.sections(lines)
     for at, section in enumerate(found):
         if section.level >= 3 and (heading := _HEADING.match(section.title)):
             later = (found[n] for n in range(at + 1, len(found)))
@@ -80,10 +86,10 @@ def parse(path: Path, content: bytes) -> Run:
 
 def _finding(run: Run, heading: re.Match[str], body: Sequence[str]) -> Finding:
     fields: dict[str, str] = {}
-    text = [line for line in body if line.strip()]
+    text = deque(line for line in body if line.strip())
     while text and (field := _FIELD.match(text[0])):
         fields[field[1].lower()] = escaping.unescape(field[2].strip())
-        text.pop(0)
+        text.popleft()
     title = escaping.unescape(heading[3])
     key = fields.get("key") or new_key(run.day, run.path.name, heading[1], title)
     return Finding(
@@ -94,7 +100,7 @@ def _finding(run: Run, heading: re.Match[str], body: Sequence[str]) -> Finding:
         description=one_line(escaping.unescape("\n".join(text))),
         category=fields.get("category", ""),
         subject=fields.get("subject", ""),
-        line=int(fields["line"]) if fields.get("line", "").isdecimal() else None,
+        line=whole_number(fields.get("line", "")),
         key=key,
         first_seen=parse_day(key[:10]) or run.day,
     )

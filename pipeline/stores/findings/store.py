@@ -1,6 +1,5 @@
 """A project's folder of runs, with its settings and its dismissals."""
 
-import json
 import logging
 import re
 from dataclasses import dataclass, replace
@@ -8,9 +7,11 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from afterword.config.errors import ConfigError
-from afterword.pipeline.decoding import decode
-from afterword.pipeline.files import is_inside, read_if_present, stays_inside
+from afterword.config.errors import ConfigError, InputError
+from afterword.config.limits import LARGEST_FILE, LARGEST_SETTINGS
+from afterword.pipeline import bounded
+from afterword.pipeline.decoding import tidied, whole_number
+from afterword.pipeline.files import is_inside, stays_inside
 from afterword.pipeline.journal import Edit
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.markdown.document import Document
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 KIND = "finding"
 CONFIG = ".ds-ops-config.yml"
 _SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\d-.+\.md", re.IGNORECASE)
-_DISMISSAL = re.compile(r"^- (\S+): (.*?) <!-- finding (\{.*\}) -->", re.MULTILINE)
+_DISMISSAL = re.compile(r"[-*] (\S+): (?>(.*?) <!-- finding (?=\{))(.*\}) -->")
 _HEAD_BYTES = 8192
 
 
@@ -51,11 +52,13 @@ class FindingsStore:
         runs = []
         for path in self.paths():
             try:
-                run = sessions.parse(path, path.read_bytes())
-            except (OSError, ValueError) as error:
+                run = sessions.parse(path, bounded.read_bytes(path, LARGEST_FILE))
+            except InputError as error:
+                log.warning("%s It is skipped meanwhile.", error)
+            except ValueError as error:
                 log.warning("%s: skipped (%s).", path, error)
-                continue
-            runs.append(self.with_dismissals(run))
+            else:
+                runs.append(self.with_dismissals(run))
         return sorted(runs, key=lambda run: run.order)
 
     def with_dismissals(self, run: Run) -> Run:
@@ -85,21 +88,17 @@ class FindingsStore:
     def dismissed(self) -> list[Finding]:
         """Each with enough of its text to be recognised after its runs have been pruned."""
         found: list[Finding] = []
-        if self._dismissals.is_symlink():
+        if (path := self._dismissals).is_symlink() or not path.is_file():
             return found
-        for key, reason, note in _DISMISSAL.findall(
-            decode(read_if_present(self._dismissals) or b"")
-        ):
+        for line in tidied(bounded.read_text(path, LARGEST_FILE)).split("\n"):
+            if not (dismissal := _DISMISSAL.match(line)):
+                continue
+            key, reason, note = dismissal.groups()
             try:
-                found.append(
-                    Finding.model_validate(
-                        json.loads(note) | {"key": key, "dismissed": escaping.unescape(reason)}
-                    )
-                )
+                given = {"key": key, "dismissed": escaping.unescape(reason)}
+                found.append(Finding.model_validate(bounded.load_json(note) | given))
             except ValueError:
-                log.warning(
-                    "%s: the line for %s is damaged. Dismiss it again.", self._dismissals, key
-                )
+                log.warning("%s: the line for %s is damaged. Dismiss it again.", path, key)
         return found
 
     def dismiss(self, finding: Finding, reason: str) -> Edit:
@@ -141,13 +140,17 @@ def open_store(root: Path) -> FindingsStore:
     )
 
     def positive(name: str, default: int) -> int:
-        value = memory.get(name, default)
-        if isinstance(value, bool) or not str(value).isdecimal() or int(value) < 1:
+        if not (value := whole_number(str(memory.get(name, default)))):
             raise ConfigError(f"{path}: `memory.{name}` must be a positive whole number.")
-        return int(value)
+        return value
 
     folder = root / str(memory.get("directory") or ".ds-ops/sessions").replace("\\", "/")
-    if not is_inside(folder, root) or is_inside(folder, root / ".git") or "~" in folder.parts:
+    if (
+        "\0" in str(folder)
+        or not is_inside(folder, root)
+        or is_inside(folder, root / ".git")
+        or "~" in folder.parts
+    ):
         raise ConfigError(
             f"{path}: the sessions folder {folder} lies outside the project. Set "
             "`memory.directory` to one inside it."
@@ -160,18 +163,21 @@ def open_store(root: Path) -> FindingsStore:
         auto_save=str(memory.get("auto_save", True)).lower() not in ("false", "no", "off", "0"),
         comparison_window=positive("comparison_window", 3),
         system=str(system.get("name") or ""),
-        component_count=int(count) if count.isdecimal() else None,
+        component_count=whole_number(count),
     )
 
 
 def _read_yaml(path: Path) -> dict[str, Any]:
-    if (content := read_if_present(path)) is None:
+    if not path.is_file():
         return {}
     import yaml
 
+    text = tidied(bounded.read_text(path, LARGEST_SETTINGS))
     try:
-        values = yaml.safe_load(decode(content))
-    except (yaml.YAMLError, ValueError) as error:
+        bounded.check_yaml(text)
+        values = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # The last two come from a value that does not fit its tag, such as `!!bool maybe`.
         raise ConfigError(
             f"{path}: not valid YAML ({' '.join(str(error).split())[:160]}). Correct it."
         ) from None

@@ -1,6 +1,5 @@
 """Read the memories in any Markdown file: a whole file, dated entries, list items or sections."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -9,15 +8,17 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from afterword.pipeline.decoding import decode, parse_time
+from afterword.pipeline.bounded import lines_of, load_json
+from afterword.pipeline.decoding import parse_time
 from afterword.pipeline.digests import digest
 from afterword.pipeline.markdown import frontmatter, sections
+from afterword.pipeline.markdown.blanking import without
 from afterword.pipeline.markdown.escaping import unescape, unescape_label
 from afterword.pipeline.markdown.tables import cells
 from afterword.pipeline.search.records import Record
 from afterword.pipeline.words import shorten
 
-NOTE = re.compile(r" ?(?<!\\)<!-- afterword (\{.*\}) -->")
+NOTE = re.compile(r" ?(?<!\\)<!-- afterword (\{[^<\n]*(?:<(?!!--)[^<\n]*)*\}) -->")
 """The comment in which an entry or a list item carries its id and sources."""
 DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?(?:[ T]\d\d:\d\d(?::\d\d)?Z?)?"
 ENTRY_HEAD = re.compile(
@@ -25,9 +26,13 @@ ENTRY_HEAD = re.compile(
     r"(?P<trail>[\])]?:?(\*\*)?(?: ?[—–:|-](?= ))? *)(?P<rest>.*)"
 )
 DATED_HEADING = re.compile(
-    rf"(?P<lead>#{{2,6}} +)(?P<rest>.+?)(?P<trail> *[(\[—–-] *)(?P<date>{DATE})(?P<close>[)\]]?) *$"
+    r"(?P<lead>#{2,6} ++)(?P<rest>.+?)(?P<trail>(?<! ) *+[(\[—–-] *+)"
+    rf"(?P<date>{DATE})(?P<close>[)\]]?) *$"
 )
-INDEX_LINE = re.compile(r"\s*[-*] +\[(?P<label>(?:\\.|`[^`]*`|[^\]])*)\]\(<?(?P<target>[^)>]+)>?\)")
+INDEX_LINE = re.compile(
+    # Without the atomic group, each backtick or backslash doubles the time that a miss takes.
+    r"\s*[-*] +\[(?P<label>(?>(?:[^\]\\`]+|\\.|`[^`]*`|`)*)|[^\]]*)\]\(<?(?P<target>[^)>]+)>?\)"
+)
 _TITLE_LENGTH = 80
 SUMMARY_START = "<!-- afterword: generated from the memories; edit those instead -->"
 SUMMARY_END = "<!-- afterword: end -->"
@@ -59,11 +64,7 @@ def title_of(text: str) -> str:
 
 def parse(path: Path, content: bytes, place: str) -> list[Memory]:
     """`place` names the file the same way on every machine; ids are derived from it."""
-    text = decode(content)
-    if "\0" in text:
-        raise ValueError("it is binary")
-    generated = f"(?s){SUMMARY_START}.*?{SUMMARY_END}"
-    lines = re.sub(generated, lambda part: "\n" * part[0].count("\n"), text).split("\n")
+    lines = without("\n".join(lines_of(content)), SUMMARY_START, SUMMARY_END).split("\n")
     head = frontmatter.read(lines)
     whole = _whole_file(path, lines, head, place)
     is_single = any(head.get(key) for key in ("id", "name", "description"))
@@ -191,7 +192,7 @@ def _entry(blank: Memory, lines: list[str], start: int, stop: int) -> Memory:
 
 def _item(blank: Memory, line: str, at: int) -> Memory:
     if line.lstrip().startswith("|"):
-        name, *others = cells(line)
+        name, *others = cells(line) or [""]
         line = f"**{name}** — {others[-1] if others else ''}".replace(r"\|", "|")
     item = replace(blank, shape="item", start=at, stop=at + 1)
     return _annotated(item, re.sub(r"^\s*[-*] +", "", line))
@@ -227,8 +228,8 @@ def _annotated(memory: Memory, text: str) -> Memory:
 
 def _json(text: str) -> dict[str, Any]:
     try:
-        return dict(json.loads(text))
-    except (ValueError, RecursionError):
+        return dict(load_json(text))
+    except ValueError:
         return {}
 
 
@@ -242,7 +243,7 @@ def _sections(blank: Memory, lines: list[str], rest: list[str]) -> Iterator[Memo
         filled = [line for line in body if line.strip() and not _CUES.match(line)]
         if len(filled) == 2 and all(line.startswith("|") for line in filled):
             continue  # A table whose rows are all items.
-        text = re.sub(r"(?s)<!--.*?-->", "", "\n".join(body))
+        text = without("\n".join(body), "<!--", "-->")
         successor = _SUPERSEDED.search(text)
         title = section.title if section.level > 1 and section.title != blank.title else ""
         yield replace(

@@ -10,16 +10,17 @@ from itertools import groupby
 from pydantic import ValidationError
 
 from afterword.pipeline.blocks import Block, block_id
-from afterword.pipeline.decoding import parse_time, timestamp, well_formed
+from afterword.pipeline.decoding import parse_time, tidied, timestamp, well_formed
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.words import one_line
 
 _SESSION = re.compile(r"(?i)##+ +Session +(\S+)(?: +[—–-] +(.+))?")
 _FIELD = re.compile(
-    r"(?i)\**(SCOPE|TYPE|TITLE|DETAIL|SUGGESTED[_ ]PATH|ID|CUES|CONFIDENCE|EVIDENCE):\**[ \t]*(.*)"
+    r"(?i)\**(SCOPE|TYPE|TITLE|DETAIL|SUGGESTED[_ ]PATH|ID|CUES|CONFIDENCE|EVIDENCE)"
+    r"\**:\**[ \t]*(.*)"
 )
-_EVIDENCE = re.compile(r'(?:(user|assistant) )?(?:line (\d+) )?(".*")')
+_EVIDENCE = re.compile(r'(?i)(?:(user|assistant) )?(?:line (\d{1,12}) )?(".*")')
 
 
 @dataclass
@@ -73,18 +74,20 @@ class Staged:
 def _evidence(line: str) -> dict[str, object]:
     if found := _EVIDENCE.fullmatch(line.strip()):
         try:
-            return {"speaker": found[1], "line": found[2], "quote": json.loads(found[3])}
+            quote = well_formed(json.loads(found[3]))
+            return {"speaker": found[1] and found[1].lower(), "line": found[2], "quote": quote}
         except ValueError:
             pass
-    return {"quote": line}
+    return {"quote": well_formed(line)}
 
 
 def read(lines: Sequence[str], default_time: datetime) -> list[Staged]:
     found: list[Staged] = []
     session, said_at, last = "", default_time, ""
-    for at, line in enumerate(lines):
+    for at, line in enumerate(map(tidied, lines)):
         if heading := _SESSION.match(line):
-            session, said_at, last = heading[1], parse_time(heading[2]) or default_time, ""
+            session, last = well_formed(heading[1]), ""
+            said_at = parse_time(heading[2]) or default_time
         elif named := _FIELD.match(line):
             name = named[1].upper().replace(" ", "_")
             if name == "SCOPE" or not last or (name != "EVIDENCE" and name in found[-1].fields):

@@ -1,0 +1,28 @@
+"""The most that afterword reads. Each is far above real use; docs/formats.md lists them."""
+
+MB = 1_000_000
+
+# In bytes.
+LARGEST_SETTINGS = 1 * MB
+LARGEST_FILE = 20 * MB
+"""In a store."""
+LARGEST_INPUT = 50 * MB
+"""A report, or anything else that a command reads from a named file or from stdin."""
+LARGEST_RECORD = 50 * MB
+"""One line or message of a JSON transcript. The file is streamed, and may be of any size."""
+LARGEST_MARKDOWN_TRANSCRIPT = 100 * MB
+
+# In characters.
+LONGEST_QUERY = 4000
+LONGEST_MEMORY = 20_000
+LONGEST_TURN = 60_000
+"""Past this it is pasted material, and its middle is left out."""
+LONGEST_TEXT = 100_000
+"""Any other text that a caller hands in to be kept."""
+LONGEST_LINE = 1_000_000
+"""Of a report in Markdown or CSV, a memory file or a run of an audit."""
+
+DEEPEST_NESTING = 50
+"""Of JSON, YAML and a report's lists."""
+MOST_ALIASES = 20
+"""In YAML, where each can double what a document expands to."""
