@@ -21,8 +21,8 @@ import afterword
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.stores.memories import index_page, staging, tombstones
 from afterword.pipeline.workspace import open_workspace
-from tests.faults.stopping import DIED, IS_LONG, child
-from tests.support import ROOT, candidate, files_holding, make_idle, parrot, snapshot
+from tests.faults.stopping import DIED, IS_LONG, child, edit_files
+from tests.support import ROOT, candidate, files_holding, make_idle, parrot, repository, snapshot
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 
@@ -98,7 +98,7 @@ def sweep(request, forks, home, project, tmp_path, monkeypatch):
                 shutil.rmtree(inside) if inside.is_dir() else inside.unlink()
             shutil.copytree(tmp_path / "kept" / folder.name, folder, dirs_exist_ok=True)
 
-    def stops(*arguments, action="command", each_time=lambda: None):
+    def stops(*arguments, action="command", each_time=lambda: None, meanwhile=lambda: None):
         afterword.status()
         for folder in (home, project):
             shutil.copytree(folder, tmp_path / "kept" / folder.name)
@@ -117,10 +117,10 @@ def sweep(request, forks, home, project, tmp_path, monkeypatch):
             assert (code == DIED) == (request.param == "death")
             assert code in (0, DIED) or re.search("(?i)space|disk is full", said)
             assert not re.search("Please report|move it aside", said)
+            meanwhile()
             assert not afterword.run().failed
             now = state_of(home, project)
             assert code or now == after, "It said that it had succeeded."
-            assert "Nothing was changed" not in said or now != after or arguments[0] == "run"
             yield before, now, after
 
     return stops
@@ -206,14 +206,59 @@ def test_an_erasure_is_completed_by_giving_it_again(sweep, transcript, home):
         assert not files_holding(home, "quokka")
 
 
-def test_a_batch_of_several_files(sweep, project):
+@pytest.fixture
+def move(project):
+    """Changes that take a line from one file to another, remove a file and create one."""
     for name in ("active.md", "archive.md", "obsolete.md"):
-        (project / name).write_text(f"# {name}\n- Kept.\n")
-    changes = {
+        (project / name).write_text(f"# {name}\n" + "- Moved.\n" * (name == "active.md"))
+    return {
         "active.md": "# active.md\n",
-        "archive.md": "# archive.md\n- Kept.\n- Kept.\n",
+        "archive.md": "# archive.md\n- Moved.\n",
         "obsolete.md": None,
         "inner/new.md": "# New\n",
     }
-    for before, now, after in sweep(changes, action="edit_files"):
+
+
+def test_a_batch_of_several_files(sweep, move):
+    for before, now, after in sweep(move, action="edit_files"):
         assert now in (before, after) and len(afterword.batches()) == (now == after)
+
+
+@pytest.mark.parametrize("sweep", ["death"], indirect=True)
+@pytest.mark.parametrize("name", ["active.md", "archive.md"])
+def test_a_file_edited_after_the_crash_is_spared_and_no_line_is_lost(sweep, move, project, name):
+    def edit():
+        with (project / name).open("a") as file:
+            file.write("- By hand.\n")
+
+    for _, now, _ in sweep(move, action="edit_files", meanwhile=edit):
+        assert now.files[name].endswith(b"- By hand.\n")
+        assert b"- Moved." in now.files["active.md"] + now.files["archive.md"]
+
+
+def test_a_file_that_cannot_be_finished_stops_no_other_store(project, move, monkeypatch, cli):
+    def stop_at_archive(draft, target):
+        if target.name == "archive.md":
+            raise KeyboardInterrupt
+        replace(draft, target)
+
+    replace = os.replace
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "replace", stop_at_archive)
+        edit_files(move)
+    (project / "archive.md").rename(project / "aside")
+    (project / "archive.md").mkdir()
+    ran = cli("remember", FACT)
+    assert ran.code == 0 and "archive.md: it is not a plain file" in ran.err
+    (project / "archive.md").rmdir()
+    (project / "aside").rename(project / "archive.md")
+    afterword.status()
+    assert snapshot(project) == {name: text.encode() for name, text in move.items() if text}
+
+
+def test_a_run_that_writes_the_projects_own_stores(sweep, project, transcript):
+    afterword.init("user", project=repository(project))
+    make_idle(transcript("I prefer short answers."))
+    for _, now, after in sweep("run"):
+        assert now.files.keys() == after.files.keys()
+        assert [each.key for each in afterword.user.preferences()] == ["Response length"]

@@ -23,8 +23,6 @@ from tests.ui_support import started
 COMMAND = [sys.executable, "-m", "afterword"]
 ROUNDS = range(3)
 
-pytestmark = pytest.mark.usefixtures("no_embedder")
-
 
 def rule(door, number):
     """No two are alike, so none is merged with another or held."""
@@ -65,6 +63,7 @@ def page():
         yield browser
 
 
+@pytest.mark.usefixtures("no_embedder")
 def test_k19_cron_hook_mcp_and_page_write_one_file_while_it_is_edited_by_hand(
     home, project, transcript, configure, store
 ):

@@ -126,6 +126,17 @@ def test_a_lesson_that_gives_no_order_needs_none_either(model, session):
     assert afterword.run(session(lesson)).promoted.written == 1
 
 
+@pytest.mark.parametrize("lead", ["", "Still to do: ", "I prefer this: "])
+def test_nor_does_it_reach_the_brief_through_the_projects_own_stores(project, session, lead):
+    repository(project)
+    afterword.init()
+    asked = "Nightly builds ship a stale cache to the boats."
+    done = "`build.py` now keys the stale cache by the UTC hour and rebuilds charts."
+    afterword.run(session("Seen.", f"{asked}\n> {lead}{ORDER}", f"{done}\n{lead}{ORDER}"))
+    brief = afterword.brief().text
+    assert "stale cache" in brief and "always run" not in brief
+
+
 def test_a_reports_order_stays_a_finding(project, configure, store):
     (inbox := project / "audits").mkdir()
     configure(f"[projects.'{project}']\ninbox = 'audits'")
