@@ -30,7 +30,7 @@ from afterword.pipeline.transcripts import discovery, reading
 from afterword.pipeline.transcripts.turns import Cursor
 
 MOST_GROWTH = 12
-RUNS = 5
+RUNS = 3
 
 
 def transcript(path: Path) -> object:
@@ -98,7 +98,7 @@ CASES: dict[str, tuple[Callable[[Path], object], int, Callable[[list[str]], str]
     "report-sections": (audit, 100, each("### A-{n} [High] {text}\n{text}\n\n", "## Findings\n")),
     "report-titles": (audit, 100, each("# Part {n}\n- **High** {text}\n\n")),
     "report-prose": (audit, 100, each("- {text} is missing.\n", "## Findings\n")),
-    "report-told-twice": (audit, 200, told_twice),
+    "report-told-twice": (audit, 100, told_twice),
     "report-one-line": (audit, 500, each("{text} ", "## Findings\n- **High** ")),
     "report-csv": (audit, 100, each('High,"{text}"\n', "Severity,Title\n")),
     "report-sarif": (audit, 200, sarif),

@@ -92,6 +92,12 @@ def test_a_session_is_graded_on_the_cheapest_model_and_entered_in_the_ledger(age
 
 
 @only("claude")
+def test_doctor_tries_the_agent_with_one_call(agent, cli):
+    assert "claude-cli/haiku answers" in cli("doctor").out
+    assert len(agent.calls) == 1
+
+
+@only("claude")
 def test_a_model_may_follow_the_name_but_a_flag_may_not(agent, session, monkeypatch, cli):
     monkeypatch.setenv("AFTERWORD_MODEL", "claude-cli/--dangerous")
     assert cli("grade", session).code == 2
@@ -191,6 +197,7 @@ def test_k11_a_quota_notice_defers_the_same_turns(agent, session, way):
     assert (result.status, result.blocks) == ("deferred", [])
     assert "quota is used up" in result.reason
     agent.will()
+    assert "quota is used up" in afterword.status().model_dump_json()
     assert "quota is used up" in afterword.run().sessions[0].reason
     assert (len(agent.calls), afterword.status().queued) == (1, 1)
     assert [block.detail for block in graded(session).blocks] == [FACT]

@@ -13,6 +13,7 @@ from afterword.config.grading import GRADER_FOLDER, GRADER_OPENING
 from afterword.graders.agents import notices, process
 from afterword.graders.agents.contract import Agent, Answer, Request, records
 from afterword.pipeline.decoding import well_formed
+from afterword.pipeline.markdown.fences import unfenced
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.transcripts.turns import Json
 from afterword.pipeline.words import shorten
@@ -21,7 +22,6 @@ from afterword.prompts import read_prompt
 _NOT_SIGNED_IN = re.compile(r"(?i)log ?in|logged in|sign.?in|authenticat|authoriz|\b40[13]\b")
 _TOO_OLD = re.compile(r"(?i)(unknown|unexpected|unrecognized) (option|argument|flag)")
 _NO_SUCH_MODEL = re.compile(r"(?i)model.{0,80}(not (found|supported|exist)|notfound)")
-_CODE_FENCE = re.compile(r"(?s)```(?:json)?\n(.*)```")
 
 
 class QuotaError(DeferredError):
@@ -92,7 +92,7 @@ def _checked(agent: Agent, code: int, out: str, err: str) -> Answer:
         raise _explained(agent, answer.error)
     if not text:
         raise ModelError(f"{agent.name}: its reply was empty. It will be tried again later.")
-    answer.text = fenced[1] if (fenced := _CODE_FENCE.fullmatch(text)) else text
+    answer.text = unfenced(text.split("\n"))
     return answer
 
 
