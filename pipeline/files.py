@@ -19,8 +19,12 @@ def read_if_present(path: Path) -> bytes | None:
 
 def replace_file(path: Path, content: bytes | None) -> None:
     """Atomically give `path` this content, or remove it for None."""
-    with drafted(path, content) as publish:
-        publish()
+    try:
+        with drafted(path, content) as publish:
+            publish()
+    except OSError as error:
+        error.filename, error.filename2 = str(path), None  # The draft's name would tell nothing.
+        raise
 
 
 @contextmanager

@@ -78,6 +78,7 @@ def state_of(home, project):
 @pytest.fixture(params=["death", "full disk"])
 def sweep(request, forks, home, project, tmp_path, monkeypatch):
     """Stops an action at each write in turn, and yields the state after the next run."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # Slow, and only a power cut would show it.
     if not IS_LONG:
         request.getfixturevalue("no_embedder")
 
@@ -116,7 +117,7 @@ def sweep(request, forks, home, project, tmp_path, monkeypatch):
             print(said)
             assert (code == DIED) == (request.param == "death")
             assert code in (0, DIED) or re.search("(?i)space|disk is full", said)
-            assert not re.search("Please report|move it aside", said)
+            assert not re.search("Please report|move it aside|draft", said)
             meanwhile()
             assert not afterword.run().failed
             now = state_of(home, project)
@@ -139,7 +140,7 @@ def undo_since(batches):
 def test_k22_a_run(sweep, model, transcript, store):
     afterword.remember(OLD)
     afterword.remember(stored := "Postgres listens on port 5432.")
-    make_idle(transcript(FACT, "Ok.", RULE, "Ok.", "The port of Postgres is 5432.", session="a"))
+    make_idle(transcript(FACT, "Ok.", "The port of Postgres is 5432.", session="a"))
     make_idle(transcript(NEW, session="b", day="2099-01-01"), hours=2)
     model.script = parrot(verdict="same")
     files, batches = snapshot(store), afterword.batches()
