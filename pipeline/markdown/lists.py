@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from afterword.pipeline.markdown.sections import outside_fences
 
-_MARKER = re.compile(r"( {0,3})(?:[-*+]|\d{1,9}[.)])(?:[ \t]++|$)")
+_MARKER = re.compile(r"( {0,3})(?:[-*+]|\d{1,9}[.)])(?:[ \t\xa0]++|$)")
 
 
 @dataclass(frozen=True)
