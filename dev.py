@@ -66,7 +66,7 @@ def test(*arguments: str) -> None:
         call("mypy")
         call("lint-imports")
     call("python", "-m", "tests.fetch_models")
-    call("pytest", "-q", *arguments)
+    call("pytest", "-q", *(arguments or ["-n", "auto", "--maxprocesses", "4"]))
 
 
 def record() -> None:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from afterword.config import settings
 from afterword.config.errors import ConfigError
+from afterword.config.limits import LARGEST_SETTINGS, MB
 from afterword.config.settings import Layout, ProjectFile, Settings
 
 PROJECT_FILE = ".afterword.toml"
@@ -82,7 +83,10 @@ def _pages(layout: Layout | None) -> list[str | None]:
 def read_text(path: Path) -> str:
     """A settings file's text, which is empty if there is none."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(LARGEST_SETTINGS + 1)
+        if len(data) > LARGEST_SETTINGS:
+            raise ConfigError(f"{path}: is over {LARGEST_SETTINGS // MB} MB. Restore it.")
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return data.decode("utf-16" if wide else "utf-8-sig")
     except (FileNotFoundError, NotADirectoryError):
@@ -98,6 +102,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}. Correct that line.") from error
+    except (RecursionError, ValueError):
+        raise ConfigError(f"{path}: a value is too long or nested too deeply. Remove it.") from None
 
 
 def _validated(

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sqlite3
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -17,6 +18,7 @@ from afterword.graders.backends import LOCAL, Backend, import_litellm
 from afterword.graders.ledger import Ledger
 from afterword.pipeline.decoding import parse_time
 from afterword.pipeline.digests import digest
+from afterword.pipeline.failures import explained
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.words import shorten
 
@@ -105,6 +107,8 @@ class Client:
             return retrying(self._attempt, purpose, request)
         except AfterwordError:
             raise
+        except sqlite3.Error as error:  # The ledger's, so the model is not to blame.
+            raise AfterwordError(explained(error)) from error
         except Exception as error:  # litellm's errors share no base of their own.
             raise self._explained(error) from error
 

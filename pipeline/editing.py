@@ -6,13 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.config.limits import LARGEST_FILE, LONGEST_TEXT
 from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.journal import Edit
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.secrets import has_secret
-
-LARGEST_FILE = 20_000_000
-LONGEST_TEXT = 100_000
 
 
 class PathError(InputError):

@@ -7,7 +7,7 @@ _IDEOGRAPHS = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af
 UNSPACED = re.compile(f"[{_IDEOGRAPHS}]+")
 _WORD = re.compile(rf"[{_IDEOGRAPHS}]+|[^\W_{_IDEOGRAPHS}]+(?:['’][a-z]+)?")
 _CAMEL_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_COMPOUND = re.compile(r"(?:--?|[.~/]+)?[A-Za-z0-9_]+(?:(?:[-./:@]|::)+[A-Za-z0-9_]+)*")
+_COMPOUND = re.compile(r"(?:--?|(?<![.~/])[.~/]++)?[A-Za-z0-9_]+(?:(?:[-./:@]|::)+[A-Za-z0-9_]+)*")
 _NAME_SHAPE = re.compile(r"\d|_|[a-z][A-Z]|^--?\w|^[.~/]|\w\w\.[A-Za-z]|/.*/")
 _SUFFIX = re.compile(r"(?<=\w{3})(ations?|ingly|ings?|edly|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
 

@@ -375,3 +375,12 @@ def test_s26_a_conflict_within_a_batch_holds_both():
     assert [result.snippet for result in afterword.recall("dev server port").results] == [
         pair[1]["body"]
     ]
+
+
+@pytest.mark.parametrize("again", [{}, {"confidence": 0.1}])
+def test_a_held_candidate_sent_again_stays_held(again):
+    stored = afterword.remember("The mailer sends through Postbird.")
+    rival = candidate("Invoices go out by `relay2` from now on.")
+    assert afterword.save([rival | {"contradicts": stored.id}]).count("held") == 1
+    afterword.save([rival | again])
+    assert len(afterword.review()) == 1

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.config.limits import LONGEST_MEMORY
 from afterword.config.settings import Category
 from afterword.graders.choice import choose_grader
 from afterword.graders.ledger import Ledger
 from afterword.pipeline.blocks import GLOBAL, Block, Value, block_id
 from afterword.pipeline.decoding import well_formed
-from afterword.pipeline.gate.candidates import LONGEST_MEMORY, as_block
+from afterword.pipeline.gate.candidates import as_block
 from afterword.pipeline.gate.planning import Outcome
 from afterword.pipeline.gate.report import Item, Related, SaveReport
 from afterword.pipeline.jobs import reviewing, staging_files
@@ -111,6 +112,10 @@ def save(
         )
         saver = Saver(workspace, workspace.project)
         if choose is None:
+            # Sent again with other fields, a held item would be written or dropped unreviewed.
+            held = workspace.backlog.entries("held", [workspace.project.key])
+            as_held = {entry.block.id: entry.block for entry in held}
+            blocks = [as_held.get(block.id, block) for block in blocks]
             return saver.save(blocks, judge, "saved a session", failures=failures)
         items = saver.preview(blocks, judge)
         approved, approvals = [], {}

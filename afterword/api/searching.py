@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.config.limits import LONGEST_QUERY
 from afterword.pipeline.blocks import Value
 from afterword.pipeline.database import INDEX_ERROR
 from afterword.pipeline.decoding import well_formed
@@ -16,8 +17,6 @@ from afterword.pipeline.search.recall import Question, Result, answer
 from afterword.pipeline.workspace import open_workspace
 
 log = logging.getLogger(__name__)
-
-LONGEST_QUERY = 4000
 
 
 class Recall(Value):

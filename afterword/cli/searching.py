@@ -10,6 +10,7 @@ import afterword
 from afterword.cli import output
 from afterword.cli.arguments import day_of
 from afterword.cli.output import Json
+from afterword.config.limits import LONGEST_QUERY
 
 
 def recall(
@@ -48,7 +49,8 @@ def recall(
     options |= {"since": day_of(since), "until": day_of(until), "project": context.obj}
     with output.progress_bars() as progress:
         if text == "-":
-            queries = (line.strip("\r\n\ufeff") for line in sys.stdin)
+            lines = iter(lambda: sys.stdin.readline(2 * LONGEST_QUERY), "")  # Longer is refused.
+            queries = (line.strip("\r\n\ufeff") for line in lines)
             answers = afterword.recall_each(queries, progress=progress, **options)
         else:
             answers = iter([afterword.recall(text, progress=progress, **options)])

@@ -35,6 +35,8 @@ def main(arguments: list[str], project: str = "") -> None:
         if os.environ.get(GRADING):
             return
         os.makedirs(home, 0o700, exist_ok=True)
+        if os.stat(home).st_mode & 0o077:
+            os.chmod(home, 0o700)
         if not (event := _field(payload, "hook_event_name")):
             hooks.set_failure(home, step, "stdin held no agent's event. Run `afterword doctor`.")
             return

@@ -6,10 +6,11 @@ from typing import Annotated
 from pydantic import Field
 
 import afterword
+from afterword.config.limits import LONGEST_MEMORY
 from afterword.config.settings import Category
 from afterword.mcp.projects import ProjectTools
 from afterword.pipeline.decoding import well_formed
-from afterword.pipeline.gate.candidates import LONGEST_MEMORY, Candidate, as_block
+from afterword.pipeline.gate.candidates import Candidate, as_block
 
 
 class MemoryTools(ProjectTools):

@@ -16,6 +16,7 @@ from afterword.pipeline.extraction.passages import (
     is_routine,
 )
 from afterword.pipeline.extraction.sentences import Sentence
+from afterword.pipeline.gate.orders import gives_order
 from afterword.pipeline.secrets import REDACTED
 
 _MOST = 4
@@ -145,9 +146,9 @@ def _diagnosis_stands(exchange: Exchange) -> bool:
 
 
 def _is_usable(sentence: Sentence) -> bool:
-    """An order in the assistant's mouth may have come from a page that it read."""
-    is_order = not sentence.by_user and (
-        cues.ORDER.search(sentence.text) or cues.COMMAND_FROM_ELSEWHERE.search(sentence.text)
+    """An order that the assistant gives or the person quotes may have come from some page."""
+    is_order = (sentence.is_quoted or not sentence.by_user) and (
+        gives_order(sentence.text) or cues.COMMAND_FROM_ELSEWHERE.search(sentence.text)
     )
     return not is_order and REDACTED not in sentence.text
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, ValidationError
 
 from afterword.config.errors import InputError
-from afterword.config.limits import LONGEST_MEMORY as LONGEST_MEMORY
+from afterword.config.limits import LONGEST_MEMORY
 from afterword.config.settings import Category
 from afterword.pipeline.blocks import Block, Value, block_id
 from afterword.pipeline.bounded import load_json

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from afterword.config.errors import InputError
+from afterword.config.limits import LONGEST_MEMORY, LONGEST_TEXT
 from afterword.config.settings import Category
 from afterword.pipeline.backlog import Entry
 from afterword.pipeline.blocks import Block, Value
-from afterword.pipeline.editing import LONGEST_TEXT, screened
+from afterword.pipeline.editing import screened
 from afterword.pipeline.gate import neighbours
-from afterword.pipeline.gate.candidates import LONGEST_MEMORY
 from afterword.pipeline.gate.planning import Planned, Planner
 from afterword.pipeline.gate.report import Related, SaveReport
 from afterword.pipeline.jobs import filing

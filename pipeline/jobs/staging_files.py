@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from afterword.config.errors import InputError
+from afterword.config.limits import LARGEST_FILE
+from afterword.pipeline import bounded
 from afterword.pipeline.backlog import Entry, State
 from afterword.pipeline.blocks import GLOBAL, Block
-from afterword.pipeline.decoding import decode, parse_time
+from afterword.pipeline.decoding import parse_time
 from afterword.pipeline.files import is_inside, stamp
 from afterword.pipeline.git import tracked_files
 from afterword.pipeline.journal import Edit, WriteError
@@ -92,7 +95,11 @@ def _read_file(workspace: Workspace, project: Project, path: Path, session: str 
     status = path.stat()
     written = parse_time(path.stem) or datetime.fromtimestamp(status.st_mtime, UTC)
     waiting = {entry.block.id: entry.block for entry in workspace.backlog.filed_in(path)}
-    if not (text := decode(path.read_bytes())):
+    try:
+        text = bounded.read_text(path, LARGEST_FILE)
+    except InputError as error:
+        return [str(error)]
+    if not text:
         return []  # An editor empties a file before it saves it, and that rejects nothing.
     problems = []
     is_foreign = is_inside(path, project.root) and _is_tracked(path, project.root)

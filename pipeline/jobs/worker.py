@@ -230,7 +230,9 @@ class Worker:
                 result.reason = "its project is excluded in the settings"
             if cursor.damaged_lines:
                 log.warning(
-                    "%s: %d damaged line(s) were skipped.", transcript.path, cursor.damaged_lines
+                    "%s: %d damaged or oversized line(s) were skipped.",
+                    transcript.path,
+                    cursor.damaged_lines,
                 )
         self._results.append(result)
 

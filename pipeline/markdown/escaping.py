@@ -7,7 +7,7 @@ from afterword.pipeline.words import one_line
 
 # What would open a heading, rule, fence, table row, entry or field at the start of a line.
 _STRUCTURE = re.compile(
-    r"(?i)^(\s*)(#{1,6}(?:\s|$)|[-=*_]{3,}\s*$|```|~~~|\||>"
+    r"(?i)^(\s*+)(#{1,6}(?:\s|$)|[-=*_]{3,}\s*$|```|~~~|\||>"
     r"|[-*]?\s*[\[*(]*\d{4}-\d\d-\d\d|Recall cues:|Superseded by:)"
 )
 _HTML = re.compile(r"(`[^`\n]*`)|(?<!\\)(\\*+)<(?=[A-Za-z/!?])")

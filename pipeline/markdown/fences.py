@@ -1,7 +1,9 @@
-"""Hold any text in a code fence that it cannot close."""
+"""Hold any text in a code fence that it cannot close, and find a fence that is left open."""
 
 import re
 from collections.abc import Sequence
+
+from afterword.pipeline.markdown import sections
 
 _OPENING = re.compile(r" {0,3}(`{3,}|~{3,})")
 
@@ -20,3 +22,9 @@ def unfenced(lines: Sequence[str]) -> str:
     inside = range(first + 1, len(lines))
     stop = next((at for at in inside if closing.fullmatch(lines[at])), len(lines))
     return "\n".join(lines[first + 1 : stop])
+
+
+def left_open(lines: Sequence[str]) -> int | None:
+    """The line from which a code fence runs to the end of the file."""
+    last = max(sections.outside_fences([*lines, ""], 0, len(lines) + 1), default=-1)
+    return None if last == len(lines) else last + 1

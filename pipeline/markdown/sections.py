@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
+from afterword.config.limits import DEEPEST_NESTING
 from afterword.pipeline.markdown import frontmatter
 from afterword.pipeline.markdown.document import Document
 
@@ -31,7 +32,9 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # Without `lheading`: logs put `---` straight under text, and do not mean a heading by it.
-    return MarkdownIt("commonmark").enable("table").disable(["inline", "lheading"])
+    # By default it silently skips all that follows a list ten levels deep.
+    options = {"maxNesting": 2 * DEEPEST_NESTING + 2}
+    return MarkdownIt("commonmark", options).enable("table").disable(["inline", "lheading"])
 
 
 def block_tokens(lines: Sequence[str]) -> "list[Token]":

@@ -27,7 +27,7 @@ def cells(row: str, count: int | None = None) -> list[str]:
     row = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row)
     found = re.split(r"(?<!\\)\|", row)
     if len(found) != count:
-        found = re.findall(r"((?:\\.|`[^`]*`|[^|])*+)\|", row + "|")
+        found = re.findall(r"((?:\\.|`[^`]*`|[^|])*+)\|", row + " |")
     return [cell.strip() for cell in found]
 
 

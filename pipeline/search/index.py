@@ -1,6 +1,7 @@
 """Keep the search index in step with the Markdown. It is disposable, and mends itself."""
 
 import logging
+import re
 import shutil
 import sqlite3
 from collections import Counter
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from afterword.config.errors import AfterwordError, ModelUnavailableError
+from afterword.config.limits import LARGEST_FILE
 from afterword.config.settings import DEFAULT_EMBEDDER
 from afterword.pipeline.database import INDEX_ERROR, Database
 from afterword.pipeline.decoding import well_formed
@@ -37,7 +39,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-LARGEST_FILE = 20_000_000
 
 _LAYOUT = 1
 """Raised whenever rows are built differently, which starts a new index."""
@@ -47,6 +48,8 @@ _UNFINISHED = -1
 
 _DAMAGE = (OSError, ValueError, RuntimeError, KeyError, sqlite3.DatabaseError)
 """Lance has no error type of its own."""
+
+_NO_ROOM = re.compile("No space left|disk is full|[Qq]uota exceeded|not enough space")
 
 _Result = TypeVar("_Result")
 
@@ -121,7 +124,9 @@ class Index:
             try:
                 self.close()
                 return attempt()  # A writer may only have been compacting.
-            except _DAMAGE:
+            except _DAMAGE as error:
+                if _NO_ROOM.search(str(error)):  # What is there is whole, and could not be rebuilt.
+                    raise
                 log.warning("The search index was damaged, and is being rebuilt from the Markdown.")
             self.discard()
             return attempt()

@@ -43,7 +43,8 @@ _FEEDBACK = re.compile(r"the user said:[ \t]*\r?\n")
 _ANSWERED = ("User has answered your questions:", "Your questions have been answered:")
 _ANSWER_END = re.compile(r'"(?=, "|\. You can|\.?\s*$| user notes:| selected)')
 _RECALL_OR_RULES = re.compile(
-    r"afterword[\W_]+(recall|brief|why)|(CLAUDE|AGENTS|GEMINI|MEMORY)\.md"
+    r"afterword[\W_]+(recall|brief|why|episode|findings|state|user)"
+    r"|(CLAUDE|AGENTS|GEMINI|MEMORY)\.md"
 )
 
 

@@ -7,9 +7,10 @@ from typing import Literal
 
 from afterword.pipeline.decoding import detect_encoding
 from afterword.pipeline.journal import WriteError
-from afterword.pipeline.markdown import sections
+from afterword.pipeline.markdown import fences, sections
+from afterword.pipeline.markdown.damage import GARBLED
 from afterword.pipeline.markdown.document import Document
-from afterword.pipeline.stores.state import context, focus, layout, pages, tasks
+from afterword.pipeline.stores.state import context, focus, layout, tasks
 from afterword.pipeline.stores.state.layout import Kind, Layout
 from afterword.pipeline.stores.state.pages import Page
 
@@ -61,7 +62,7 @@ def diagnose(kind: Kind, path: Path, content: bytes | None, earlier: bytes = b""
     if not any(line.strip() for line in page.lines):
         return [Damage("total loss", "is empty")]
     found = []
-    garbled = [at for at, line in enumerate(page.lines) if pages.GARBLED.search(line)]
+    garbled = [at for at, line in enumerate(page.lines) if GARBLED.search(line)]
     if garbled or not sections.sections(page.lines):
         cause = f"is garbled at line {garbled[0] + 1}" if garbled else "has no heading at all"
         found.append(Damage("garbled content", cause))
@@ -74,7 +75,7 @@ def diagnose(kind: Kind, path: Path, content: bytes | None, earlier: bytes = b""
         found.append(Damage("truncation", f"is cut off at line {len(page.lines)}"))
     if not detect_encoding(content)[1].startswith("utf-"):
         found.append(Damage("broken syntax", NOT_UTF8))
-    if (fence := pages.open_fence(page.lines)) is not None:
+    if (fence := fences.left_open(page.lines)) is not None:
         found.append(Damage("broken syntax", f"has an unclosed code fence at line {fence + 1}"))
     return found + [Damage("broken syntax", f"missing '{each}' section") for each in missing]
 

@@ -6,7 +6,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from afterword.pipeline.editing import LONGEST_TEXT, Files, screened
+from afterword.config.limits import LONGEST_TEXT
+from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import fields, sections
 from afterword.pipeline.stores.state import entries, layout, pages
 from afterword.pipeline.stores.state.entries import Entry

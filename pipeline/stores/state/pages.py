@@ -11,7 +11,8 @@ from pathlib import Path
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.editing import Files
 from afterword.pipeline.journal import WriteError
-from afterword.pipeline.markdown import fields, sections
+from afterword.pipeline.markdown import fences, fields, sections
+from afterword.pipeline.markdown.damage import first_garbled
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.markdown.sections import Section
 from afterword.pipeline.stores.state import layout
@@ -19,8 +20,6 @@ from afterword.pipeline.stores.state.layout import Kind, Layout
 
 log = logging.getLogger(__name__)
 
-# Control characters, and bytes that the file's encoding could not read.
-GARBLED = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\udc80-\udcff]")
 RULE = re.compile(r"\s*([-*_])\1{2,}\s*$")
 # What may follow a known title, as in `Open Questions/Issues` or `Active Tasks (3)`.
 _QUALIFIER = re.compile(r"\s*[&/(]| and ")
@@ -102,18 +101,11 @@ def is_titled(section: Section, title: str) -> bool:
     )
 
 
-def open_fence(lines: Sequence[str]) -> int | None:
-    """The line from which a code fence runs to the end of the file."""
-    last = max(sections.outside_fences([*lines, ""], 0, len(lines) + 1), default=-1)
-    return None if last == len(lines) else last + 1
-
-
 def unreadable(lines: Sequence[str]) -> str | None:
     """Why entries could be missed in these lines, or lost if added to them."""
-    garbled = next((at for at, line in enumerate(lines) if GARBLED.search(line)), None)
-    if garbled is not None:
+    if (garbled := first_garbled(lines)) is not None:
         return f"line {garbled + 1} is garbled"
-    if (fence := open_fence(lines)) is not None:
+    if (fence := fences.left_open(lines)) is not None:
         return f"the code fence at line {fence + 1} is never closed"
     return None
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from afterword.config.errors import InputError
 from afterword.pipeline.decoding import decode
 from afterword.pipeline.editing import Files
-from afterword.pipeline.markdown import escaping, sections
+from afterword.pipeline.markdown import escaping, fences, sections
+from afterword.pipeline.markdown.damage import GARBLED
 from afterword.pipeline.stores.state import (
     backups,
     context,
@@ -97,12 +98,12 @@ def _repair(files: Files, root: Path, kind: Kind, found: list[Damage], now: date
 
 
 def _is_sound(line: str) -> bool:
-    return not pages.GARBLED.search(line) and "\ufffd" not in line
+    return not GARBLED.search(line) and "\ufffd" not in line
 
 
 def _mend(page: Page) -> None:
     lines = page.lines
-    while (start := pages.open_fence(lines)) is not None:
+    while (start := fences.left_open(lines)) is not None:
         # The code most likely ended before the next heading that has a blank line above it.
         later = range(start + 2, len(lines))
         headings = (at for at in later if re.match("##+ ", lines[at]) and not lines[at - 1].strip())

@@ -9,13 +9,13 @@ from pathlib import Path
 from afterword.pipeline.decoding import decode, detect_encoding, unix_lines
 from afterword.pipeline.editing import Files
 from afterword.pipeline.markdown import sections
+from afterword.pipeline.markdown.damage import MAY_STAY_OPEN, never_closed
 
 log = logging.getLogger(__name__)
 
 _BACKUP_SUFFIXES = (".bak", ".backup")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
-_MAY_STAY_OPEN = re.compile(r"\s*+(?:```|~~~)| {0,3}<(?!!--.*-->)")
 
 
 def read(files: Files, path: Path) -> list[str]:
@@ -43,10 +43,10 @@ def examine(content: bytes) -> tuple[list[str], str]:
         cause = cause or f"line {opened[0] + 1} starts a merge conflict"
         dropped = set(markers)
         lines = [line for at, line in enumerate(lines) if at not in dropped]
-    if (at := _left_open(lines)) is not None:
+    if (at := never_closed(lines)) is not None:
         cause = cause or f"line {at + 1} opens a code block or comment that is never closed"
         lines[at:] = [
-            "\\" + line.lstrip() if _MAY_STAY_OPEN.match(line) else line for line in lines[at:]
+            "\\" + line.lstrip() if MAY_STAY_OPEN.match(line) else line for line in lines[at:]
         ]
     return lines, cause
 
@@ -101,14 +101,3 @@ def _sound_lines(body: bytes, encoding: str) -> str:
     text = re.sub("\0+", "\n", unix_lines(body.decode(encoding, errors="replace")))
     lines = text.split("\n")
     return "\n".join(line for line in lines if "\ufffd" not in line and not _CONTROL.search(line))
-
-
-def _left_open(lines: list[str]) -> int | None:
-    """Where a block starts that would swallow every entry added after it."""
-    if not any(map(_MAY_STAY_OPEN.match, lines)):
-        return None
-    if swallowing := sections.block_tokens([*lines, "", "# End"])[-1].map:
-        return swallowing[0]
-    # A fence inside a list item ends with the item for the parser, but hides the items after it.
-    last = max(sections.outside_fences([*lines, ""], 0, len(lines) + 1), default=-1)
-    return last + 1 if last < len(lines) else None
