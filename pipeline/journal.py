@@ -146,6 +146,11 @@ class Journal:
             raise UnfinishedError(error) from error
         return sorted({Path(edit["path"]) for edit in revertible})
 
+    def has_written_in(self, folder: Path) -> bool:
+        """Tells a folder that this person uses from one that only came with a clone."""
+        query = "SELECT 1 FROM edits WHERE instr(path, ?) = 1 AND state = 'applied' LIMIT 1"
+        return bool(self._db.value(query, os.path.join(folder, "")))
+
     def created_for(self, memory: str) -> list[Path]:
         """The files that were a memory's own, whether or not they still exist."""
         query = "SELECT DISTINCT path FROM edits WHERE after IS NULL AND note = ?"

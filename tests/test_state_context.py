@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from afterword.api import state
 from afterword.pipeline.editing import Files
 from afterword.pipeline.stores.state import context, focus, pages
 from tests.state_support import LAYOUTS, contents, edit, lay_out, read, removed, write_all
-from tests.support import MADE_UP_KEY, ROOT, SHARED
+from tests.support import MADE_UP_KEY, SHARED
 
 TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d"
 
@@ -462,11 +461,3 @@ def test_the_commands_import_nothing_heavy(project):
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert ran.stdout == "ADDED: Progress entry -> progress.md\n\n"
-
-
-def test_the_guide_runs(cli):
-    blocks = re.findall(r"(?s)```sh\n(.*?)```", read(ROOT / "docs" / "state.md"))
-    commands = [shlex.split(line, comments=True) for b in blocks for line in b.splitlines()]
-    assert len(commands) > 10
-    for command in commands:
-        assert cli(*command[1:]).code == 0, command

@@ -33,7 +33,9 @@ def standing_and_recent(
     layout, today = workspace.store(project).layout, datetime.now(UTC).date()
     standing: list[Memory] = []
     recent: list[Memory] = []
-    for store in workspace.stores(project):
+    named, trusted = workspace.store(project), workspace.store(project, background=True)
+    is_strangers = named.root != trusted.root and not workspace.journal.has_written_in(named.root)
+    for store in workspace.stores(project)[1 if is_strangers else 0 :]:
         for memory in _candidates(store):
             is_void = memory.superseded_by or (parse_day(memory.valid_until) or today) < today
             is_private = memory.sensitive or sensitive_class(

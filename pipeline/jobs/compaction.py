@@ -29,8 +29,6 @@ def _differs_from_backup(workspace: Workspace) -> bool:
 
 
 def _is_in_use(workspace: Workspace, store: ProjectStore, root: Path) -> bool:
-    """Opted in, or written by the person's commands. A folder from a clone is neither."""
-    written = "SELECT 1 FROM edits WHERE instr(path, ?) = 1 AND state = 'applied' LIMIT 1"
     learning = workspace.learning(workspace.project, store)
     is_opted_in = learning is not None and learning.root == workspace.project.root
-    return is_opted_in or bool(workspace.db.value(written, str(root / "x")[:-1]))
+    return is_opted_in or workspace.journal.has_written_in(root)

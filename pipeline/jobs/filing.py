@@ -188,14 +188,15 @@ def _write(files: Files, places: Places, block: Block) -> Path:
     title, text = block.title, block.detail
     if block.record == "episode":
         return episodes.add(files, places, text, said)
+    past = min(said, now)  # The transcript may be from a machine whose clock is ahead.
     if block.record == "preference":
         inferred = not block.validated
         recording.prefer(
-            files, places.user, title, text, now, inferred=inferred, quote=quote, said=said
+            files, places.user, title, text, now, inferred=inferred, quote=quote, said=past
         )
     elif block.record == "decision":
         recording.decide(
-            files, places.user, title, block.verdict, text, now, reason=quote, said=said
+            files, places.user, title, block.verdict, text, now, reason=quote, said=past
         )
     else:
         earlier = focus.current(files, places.state)

@@ -8,6 +8,7 @@ from pathlib import Path
 from afterword.api.state.opening import Folder
 from afterword.api.team.opening import maestro, opened
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import timestamp
 from afterword.pipeline.stores.team import contents, coordinator, roster, validation, values
 from afterword.pipeline.stores.team import events as log
@@ -142,7 +143,7 @@ def events(
     memory_root: Folder = None,
 ) -> list[Event]:
     """The latest events, of earlier weeks too, oldest first."""
-    kind = type and values.choice(type, log.TYPES, "an event type")
+    kind = type and inputs.choice(type, log.TYPES, "an event type")
     with opened(project, memory_root) as team:
         found = (
             event

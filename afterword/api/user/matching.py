@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from afterword.api.user.opening import now
+from afterword.pipeline import inputs
 from afterword.pipeline.stores.user import recording
-from afterword.pipeline.stores.user.texts import LONGEST_NAME, required
+from afterword.pipeline.stores.user.texts import LONGEST_NAME
 from afterword.pipeline.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def precedents(proposal: str, *, project: str | Path | None = None) -> "Preceden
     """Before asking for approval: similar decisions and approvals. A match grants nothing."""
     from afterword.pipeline.stores.user import related
 
-    proposal = required(proposal, "the proposal")
+    proposal = inputs.required_line(proposal, "the proposal")
     with open_workspace(project) as workspace:
         return related.precedents(
             workspace.files(), workspace.places(), _search(workspace, proposal)
@@ -30,7 +31,10 @@ def route(request: str, role: str, *, project: str | Path | None = None) -> "Rol
     """The decisions and pending items that another role should know. The routing is logged."""
     from afterword.pipeline.stores.user import related
 
-    request, role = required(request, "the request"), required(role, "the role", LONGEST_NAME)
+    request, role = (
+        inputs.required_line(request, "the request"),
+        inputs.required_line(role, "the role", LONGEST_NAME),
+    )
     with open_workspace(project) as workspace:
         places, search = workspace.places(), _search(workspace, request)
         context = related.for_role(workspace.files(), places, request, role, search)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from afterword.api.user.opening import changing, now, reading
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.stores.user import handoff, recording
 from afterword.pipeline.stores.user.availability import consequence
 from afterword.pipeline.stores.user.pending import STALE_DAYS, Item, items
-from afterword.pipeline.stores.user.texts import optional
 
 
 def add_pending(
@@ -56,7 +56,9 @@ def resolve(
     project: str | Path | None = None,
 ) -> recording.Resolved:
     """`outcome` is `answered`, `decided` or `cancelled`. The journal keeps it, with `reason`."""
-    note = f"resolved {id} as {outcome}: {optional(reason, 'the reason')}".removesuffix(": ")
+    note = f"resolved {id} as {outcome}: {inputs.optional_line(reason, 'the reason')}".removesuffix(
+        ": "
+    )
     with changing(project, note) as (files, places):
         return recording.resolve(
             files, places.user, id, outcome, now(), verdict=verdict, choice=choice, reason=reason

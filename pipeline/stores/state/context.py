@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from afterword.config.errors import AfterwordError, InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import escaping, fields
 from afterword.pipeline.stores.state import entries, layout, pages
@@ -88,8 +89,8 @@ def add_decision(
     supersedes: str = "",
 ) -> None:
     """`supersedes` is part of an earlier decision's text. That one is marked, and stays."""
-    text = entries.required_line(text, "the decision")
-    category = entries.required_line(category, "the category")
+    text = inputs.required_line(text, "the decision")
+    category = inputs.required_line(category, "the category")
     reason = screened(reason, "the reason")
     others = [("Alternative", screened(each, "an alternative")) for each in alternatives]
     page = pages.edit(files, root, "context", now)
@@ -143,7 +144,7 @@ def notes(page: Page) -> list[tuple[Note, Entry]]:
 
 def add_note(files: Files, root: Path, text: str, now: datetime) -> None:
     """One line, newest first."""
-    text = entries.required(text, "the note")
+    text = inputs.required_text(text, "the note")
     page = pages.edit(files, root, "context", now)
     section = page.ensure(NOTE_TITLES[page.layout == "reference"], *NOTE_TITLES)
     entries.add(page, section, [entries.stamped(layout.written_time(page.list_layout, now), text)])

@@ -5,14 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from afterword.config.errors import InputError
 from afterword.pipeline.decoding import parse_time
-from afterword.pipeline.editing import screened
 from afterword.pipeline.markdown import escaping, fields, lists, sections
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.markdown.sections import Section
 from afterword.pipeline.stores.state.pages import RULE, Page
-from afterword.pipeline.words import one_line
 
 BOX = re.compile(r"\[([ xXbBpP~/-])\](?:\s+|$)")
 _STAMP = re.compile(r"[\[(]([^\])]{0,20}\d{4}[^\])]{0,30})[\])](?:\s+-(?=\s))?\s*")
@@ -40,16 +37,6 @@ class Entry:
 
     def value(self, *names: str) -> str:
         return next((self.values[name] for name in names if self.values.get(name)), "")
-
-
-def required(text: str, what: str) -> str:
-    if not (text := screened(text, what)):
-        raise InputError(f"{what} is empty. Give some text.")
-    return text
-
-
-def required_line(text: str, what: str) -> str:
-    return one_line(required(text, what))
 
 
 def body(text: str) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from afterword.config.limits import LONGEST_TEXT
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import fields, sections
 from afterword.pipeline.stores.state import entries, layout, pages
@@ -67,10 +68,10 @@ def log(
     context: str = "",
 ) -> None:
     # Screened before it is cut, or half a credential could pass.
-    message = entries.required_line(error[:LONGEST_TEXT], "the error")[:_LONGEST_MESSAGE]
+    message = inputs.required_line(error[:LONGEST_TEXT], "the error")[:_LONGEST_MESSAGE]
     values = [
-        ("Step", entries.required(step, "the step")),
-        ("Agent", entries.required(agent, "the agent")),
+        ("Step", inputs.required_text(step, "the step")),
+        ("Agent", inputs.required_text(agent, "the agent")),
         ("Error", message),
         ("Context", screened(context, "the context") or "N/A"),
         ("Impact", impact),

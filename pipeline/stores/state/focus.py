@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import escaping, fields, sections
 from afterword.pipeline.markdown.sections import Section
@@ -101,7 +102,7 @@ def set_focus(
     line: int | None = None,
 ) -> Focus:
     """Without a `task`, the present one stays for as long as it is unfinished. Empty clears it."""
-    text, file = entries.required(text, "the focus"), one_line(screened(file, "the file"))
+    text, file = inputs.required_text(text, "the focus"), one_line(screened(file, "the file"))
     if line is not None and (line < 1 or not file):
         raise InputError("A line counts from 1 and needs its file. Give both.")
     page = pages.edit(files, root, "context", now)

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files
 from afterword.pipeline.markdown import escaping, fields, sections
 from afterword.pipeline.markdown.sections import Section
@@ -124,9 +125,9 @@ def record(
     supersedes: str = "",
 ) -> None:
     """The index is the caller's to update. `supersedes` names a pattern that this one replaces."""
-    name = entries.required_line(name, "the name")
-    body = entries.body(entries.required(text, "the text"))
-    category = entries.required_line(category, "the category")
+    name = inputs.required_line(name, "the name")
+    body = entries.body(inputs.required_text(text, "the text"))
+    category = inputs.required_line(category, "the category")
     if _PREFIX.match(category):
         raise InputError("A category that starts with `Pattern:` would read as one. Rename it.")
     category = next((c for c in STANDARD_CATEGORIES if slug(c) == slug(category)), category)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
 
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import parse_day
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import escaping
@@ -27,8 +28,8 @@ def log(
     category: str = "Progress",
     workflow: str = "",
 ) -> None:
-    text = escaping.inline(entries.required(text, "the text"))
-    category = escaping.label(entries.required(category, "the category"))
+    text = escaping.inline(inputs.required_text(text, "the text"))
+    category = escaping.label(inputs.required_text(category, "the category"))
     tag = escaping.label(screened(workflow, "the workflow"))
     page = pages.edit(files, root, "progress", now)
     time, today = layout.written_time(page.layout, now), now.astimezone().date()

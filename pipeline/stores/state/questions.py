@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import escaping, fields
 from afterword.pipeline.stores.state import context, entries, layout, pages, task_edits, tasks
@@ -65,7 +66,7 @@ def ask(
     blocks: Sequence[str] = (),
     priority: str = "",
 ) -> Question:
-    text, priority = entries.required_line(text, "the question"), screened(priority, "the priority")
+    text, priority = inputs.required_line(text, "the question"), screened(priority, "the priority")
     page = pages.edit(files, root, "context", now)
     blocked = []
     for name in blocks:
@@ -89,7 +90,7 @@ def ask(
 
 def answer(files: Files, root: Path, which: str, text: str, now: datetime) -> list[str]:
     """`which` is an open question's number, or words from it. Returns the reactivated tasks."""
-    text = entries.required_line(text, "the answer")
+    text = inputs.required_line(text, "the answer")
     page = pages.edit(files, root, "context", now)
     still_open = [(question.text, entry) for question, entry in read(page) if question.is_open]
     if not which.isdecimal():

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import decode
 from afterword.pipeline.editing import Files
 from afterword.pipeline.markdown import escaping, fences, sections
@@ -61,7 +62,7 @@ def repair(files: Files, root: Path, now: datetime) -> list[Repaired]:
 
 def refill(files: Files, root: Path, text: str, now: datetime) -> None:
     """Lost context, as the caller has pieced it together."""
-    body = entries.body(entries.required(text, "the recovered context"))
+    body = entries.body(inputs.required_text(text, "the recovered context"))
     page = pages.edit(files, root, "context", now)
     note = f"**Recovery Note:** Reconstructed at {layout.written_time(page.layout, now)}."
     section = page.ensure("Recovered Context")

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError, InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.stores.state import counters, dependencies, entries, layout, pages, tasks
@@ -44,7 +45,7 @@ def add(
     planned: bool = False,
     details: Details | None = None,
 ) -> Task:
-    title = escaping.inline(entries.required(title, "the title"))
+    title = escaping.inline(inputs.required_text(title, "the title"))
     page = pages.edit(files, root, "progress", now)
     board = tasks.board(files, root)
     names = (tasks.key(task.id).partition("task-") for task in [*board.tasks, *board.archived])
@@ -83,7 +84,9 @@ def change_state(
     files: Files, root: Path, name: str, state: State, now: datetime, why: str = ""
 ) -> Moved:
     """`why` is the blocker, the reason for pausing or cancelling, or the note on completion."""
-    why = entries.required(why, _NEEDED[state]) if state in _NEEDED else screened(why, "the note")
+    why = (
+        inputs.required_text(why, _NEEDED[state]) if state in _NEEDED else screened(why, "the note")
+    )
     pages.edit(files, root, "progress", now)
     graph = dependencies.graph(files, root)
     task = graph.board.get(name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from afterword.config.errors import AfterwordError
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import parse_time
 from afterword.pipeline.markdown.sections import Section
 from afterword.pipeline.stores.team import coordinator, events, layouts, values
@@ -59,12 +60,12 @@ def trigger(
     used = [alert.id for alert in unresolved(team) + resolved(team)]
     alert = Alert(
         values.next_id("ALERT", used + [row["alert id"] for row in state.rows("Active Alerts")]),
-        values.required(kind, "the alert's type"),
-        values.choice(severity, SEVERITIES, "an alert's severity"),
+        inputs.required_line(kind, "the alert's type"),
+        inputs.choice(severity, SEVERITIES, "an alert's severity"),
         team.stamp,
-        values.line(resource, "the resource"),
-        values.line(value, "the value"),
-        values.line(threshold, "the threshold"),
+        inputs.optional_line(resource, "the resource"),
+        inputs.optional_line(value, "the value"),
+        inputs.optional_line(threshold, "the threshold"),
     )
     written = {name: getattr(alert, _attribute(name)) for name in _FIELDS}
     lines = [f"### {alert.id}", "", *field_lines(layouts.BULLET, written)]
@@ -78,7 +79,7 @@ def trigger(
 
 def advance(team: Team, alert_id: str, status: str, action: str = "") -> Alert:
     """A step may be skipped, or repeated to add an action, but never taken back."""
-    status = values.choice(status, STATUSES[1:], "a status that an alert can move to")
+    status = inputs.choice(status, STATUSES[1:], "a status that an alert can move to")
     page, wanted = _editing(team), values.id_key(alert_id, "ALERT")
     found = [each for each in _entries(page) if values.id_key(each[0].id, "ALERT") == wanted]
     if not found:
@@ -89,7 +90,7 @@ def advance(team: Team, alert_id: str, status: str, action: str = "") -> Alert:
     if alert.status in STATUSES[STATUSES.index(status) + 1 :]:
         raise AfterwordError(f"{alert.id} is {alert.status} already, and cannot go back.")
     changes = {"Status": status}
-    if action := values.line(action, "the action"):
+    if action := inputs.optional_line(action, "the action"):
         changes["Actions Taken"] = "; ".join(filter(None, [alert.actions_taken, action]))
     below = len(page.lines) - entry.stop
     page.put_fields(entry, changes)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import screened
 from afterword.pipeline.markdown import fields, sections
 from afterword.pipeline.stores.team import coordinator, events, layouts, roster, values
@@ -31,7 +32,7 @@ class Contents:
 
 def read(team: Team, file: str) -> Contents:
     """A file that is not there yet reads as it would be created."""
-    page = Page(team, *FILES[values.choice(file, FILES, "a team file")], new={})
+    page = Page(team, *FILES[inputs.choice(file, FILES, "a team file")], new={})
     found = {
         part.title: Content(
             page.fields(page.own(part)),
@@ -46,7 +47,7 @@ def read(team: Team, file: str) -> Contents:
 
 def put(team: Team, file: str, title: str, given: Row) -> dict[str, str]:
     """Set fields, or in a table the row that the first column names. Returns what was written."""
-    is_roster = values.choice(file, FILES, "a team file") == "roster"
+    is_roster = inputs.choice(file, FILES, "a team file") == "roster"
     page = roster.editing(team) if is_roster else coordinator.editing(team)
     part = page.layout.part(title.strip())
     if part not in page.layout.parts and not page.find(title):
@@ -70,7 +71,7 @@ def put(team: Team, file: str, title: str, given: Row) -> dict[str, str]:
 
 def keep_document(team: Team, kind: str, name: str, text: str) -> Path:
     """A second document of a name and day gets a number, and replaces nothing."""
-    kind, name = values.choice(kind, DOCUMENTS, "a kind of document"), values.name(name, "a name")
+    kind, name = inputs.choice(kind, DOCUMENTS, "a kind of document"), values.name(name, "a name")
     if not (text := screened(text, "the document")):
         raise InputError("The document is empty. Give a file with text.")
     stem = f"{DOCUMENTS[kind]}/{values.file_part(name)}-{team.now:%Y-%m-%d}"
@@ -85,14 +86,16 @@ def keep_document(team: Team, kind: str, name: str, text: str) -> Path:
 
 def _checked(title: str, name: str, text: str) -> str:
     parsed = fields.parse(fields.line(layouts.BULLET, name, ""))
-    if values.required(name, "a field's name") != name or not parsed or "<" in name:
+    if inputs.required_line(name, "a field's name") != name or not parsed or "<" in name:
         raise InputError(f"`{values.quoted(name)}` cannot name a field. Use plain words.")
-    text = values.line(text, f"the value of {name}")
-    values.line(f"{name}: {text}", f"the value of {name}")  # A name can make a value a secret.
+    text = inputs.optional_line(text, f"the value of {name}")
+    inputs.optional_line(
+        f"{name}: {text}", f"the value of {name}"
+    )  # A name can make a value a secret.
     if name.casefold() in layouts.TIMES and not fields.is_nothing(text):
         return values.time(text, name)
     if (title, name) == ("Session Info", "Status"):
-        return values.choice(text, coordinator.STATUSES, "the coordinator's status")
+        return inputs.choice(text, coordinator.STATUSES, "the coordinator's status")
     return text
 
 

@@ -1,5 +1,6 @@
 """The coordinating agent's own state, in `cos-state.md` (W37)."""
 
+from afterword.pipeline import inputs
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.stores.team import layouts, values
 from afterword.pipeline.stores.team.pages import Page, Row, Team
@@ -47,7 +48,7 @@ def finish_action(team: Team, action_id: str) -> None:
 
 
 def add_note(team: Team, text: str) -> None:
-    note = escaping.inline(values.required(text, "the note"))
+    note = escaping.inline(inputs.required_line(text, "the note"))
     editing(team).add_block("Notes", [f"- [{team.stamp}] {note}"])
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import parse_time, timestamp
 from afterword.pipeline.markdown.sections import Section, outside_fences
 from afterword.pipeline.stores.team import coordinator, layouts, values
@@ -36,11 +37,11 @@ def record(team: Team, kind: str, action: str, involved: str, outcome: str, note
     """An event in a caller's words."""
     event = Event(
         team.now,
-        values.choice(kind, TYPES, "an event type"),
-        values.line(involved, "who was involved"),
-        values.required(action, "the action"),
-        values.line(outcome, "the outcome"),
-        values.line(notes, "the note"),
+        inputs.choice(kind, TYPES, "an event type"),
+        inputs.optional_line(involved, "who was involved"),
+        inputs.required_line(action, "the action"),
+        inputs.optional_line(outcome, "the outcome"),
+        inputs.optional_line(notes, "the note"),
     )
     append(team, [event])
     return event

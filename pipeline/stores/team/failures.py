@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from afterword.config.errors import AfterwordError
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.editing import screened
 from afterword.pipeline.markdown import sections
@@ -46,14 +47,14 @@ class Failure:
 
 def log(team: Team, given: Failure) -> Failure:
     """A message or a trace may quote a secret. That is masked, so the failure is still logged."""
-    severity = values.choice(given.severity, RESPONSES, "a failure's severity")
+    severity = inputs.choice(given.severity, RESPONSES, "a failure's severity")
     failure = Failure(
-        values.required(values.quoted(given.message, values.LONGEST_LINE), "the message"),
-        values.choice(given.category, CATEGORIES, "a failure's category"),
+        inputs.required_line(values.quoted(given.message, inputs.LONGEST_LINE), "the message"),
+        inputs.choice(given.category, CATEGORIES, "a failure's category"),
         severity,
-        values.line(given.component, "the component"),
-        values.line(given.operation, "the operation"),
-        values.line(given.code, "the code"),
+        inputs.optional_line(given.component, "the component"),
+        inputs.optional_line(given.operation, "the operation"),
+        inputs.optional_line(given.code, "the code"),
         screened(redact(well_formed(given.context)), "the context"),
         screened(redact(well_formed(given.trace)), "the trace"),
         id=values.next_id("ERR", (each.id for each in read(team))),
@@ -74,7 +75,7 @@ def read(team: Team) -> list[Failure]:
 
 
 def recover(team: Team, failure_id: str, action: str) -> Failure:
-    action, wanted = values.required(action, "the action"), values.id_key(failure_id, "ERR")
+    action, wanted = inputs.required_line(action, "the action"), values.id_key(failure_id, "ERR")
     found = [
         (failure, page, response)
         for failure, page, response in _entries(team)

@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass, field
 from datetime import date, datetime
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import parse_day, timestamp
 from afterword.pipeline.markdown import escaping, fields, lists, tables
 from afterword.pipeline.markdown.damage import DamagedError
@@ -112,18 +113,18 @@ def summary(team: Team, day: date, days: Iterable[date]) -> Day:
 def record(team: Team, agent: str, work: Work) -> Day:
     """The agent's table is the record, so figures that a person corrected are built on."""
     agent, day = values.name(agent, "an agent's name"), work.at.date()
-    status = values.choice(work.status, STATUSES, "a task's status")
+    status = inputs.choice(work.status, STATUSES, "a task's status")
     if work.issues < 0 or not 0 <= (work.response_minutes or 0) < 1e6:
         raise InputError("The issues and the response time must be numbers from 0 up.")
     if work.at > team.now:
         raise InputError(f"{timestamp(work.at)} is in the future. Give the time of the work.")
     page = Page(team, _file(day), layouts.DAILY, {"Date": day.isoformat()})
-    task = values.required(work.task, "the task")
+    task = inputs.required_line(work.task, "the task")
     _add_task(page, _entry(page, agent), task, status, timestamp(work.at))
     done, minutes = status == "completed", work.response_minutes
     counts = (int(done), int(done and work.on_time), int(done and work.first_pass), work.issues)
     _add_tally(page, agent, Tally(*counts, int(minutes is not None), minutes or 0))
-    if notes := values.line(work.notes, "the note"):
+    if notes := inputs.optional_line(work.notes, "the note"):
         old = page.fields(entry := _entry(page, agent)).get("notes")
         page.put_fields(entry, {"Notes": f"{old}; {notes}" if old else notes}, layouts.BOLD)
     days = [*recorded_days(team), day]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from afterword.config.errors import AfterwordError, InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.markdown.fields import is_nothing
 from afterword.pipeline.stores.team import coordinator, events, layouts, values
@@ -88,7 +89,7 @@ def update(team: Team, name: str, details: Mapping[str, str | None]) -> Member:
 
 
 def leave(team: Team, name: str, reason: str) -> Member:
-    member = _gone(_active(team, name), values.required(reason, "the reason"))
+    member = _gone(_active(team, name), inputs.required_line(reason, "the reason"))
     _save(team, [member])
     return member
 
@@ -129,16 +130,18 @@ def recount(team: Team) -> None:
 
 
 def _checked(details: Mapping[str, str | None]) -> dict[str, str]:
-    given = {name: values.line(v, f"the {name}") for name, v in details.items() if v is not None}
+    given = {
+        name: inputs.optional_line(v, f"the {name}") for name, v in details.items() if v is not None
+    }
     if "role" in given:
         values.name(given["role"], "a role")
     if "status" in given:
-        given["status"] = values.choice(given["status"], STATUSES, "a member's status")
+        given["status"] = inputs.choice(given["status"], STATUSES, "a member's status")
     return given
 
 
 def _active(team: Team, name: str) -> Member:
-    member = members(team).get(key(values.line(name, "the name")))
+    member = members(team).get(key(inputs.optional_line(name, "the name")))
     if not member or not member.is_active:
         raise AfterwordError(f"{name} is not an active member. See `afterword team roster`.")
     return member

@@ -1,29 +1,17 @@
 """Check what callers give, and make ids and file names."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import parse_time, timestamp, well_formed
 from afterword.pipeline.digests import digest
-from afterword.pipeline.editing import screened
 from afterword.pipeline.markdown.fields import is_nothing
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.words import one_line, shorten
 
-LONGEST_LINE = 4_000
 LONGEST_NAME = 120
-
-
-def line(text: str, what: str) -> str:
-    """Screened as it will be written: on one line."""
-    return screened(one_line(text), what, LONGEST_LINE)
-
-
-def required(text: str, what: str) -> str:
-    if not (text := line(text, what)):
-        raise InputError(f"{what} is empty. Give one.")
-    return text
 
 
 def is_name(text: str) -> bool:
@@ -31,7 +19,7 @@ def is_name(text: str) -> bool:
 
 
 def name(text: str, what: str) -> str:
-    if not is_name(text := required(text, what)):
+    if not is_name(text := inputs.required_line(text, what)):
         raise InputError(
             f"`{shorten(text, 40)}` cannot be {what}. Give a name of up to {LONGEST_NAME} "
             "characters, with a letter or digit, that is not a placeholder such as None."
@@ -42,12 +30,6 @@ def name(text: str, what: str) -> str:
 def quoted(text: str, longest: int = LONGEST_NAME) -> str:
     """Text from outside, which is recorded without its secrets and never refused."""
     return shorten(redact(one_line(redact(well_formed(text)))), longest)
-
-
-def choice(text: str, allowed: Collection[str], what: str) -> str:
-    if (chosen := text.strip().casefold()) not in allowed:
-        raise InputError(f"`{quoted(text)}` is not {what}. Use one of: {', '.join(allowed)}.")
-    return chosen
 
 
 def time(text: str, what: str) -> str:

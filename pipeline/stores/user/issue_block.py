@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.decoding import well_formed
 from afterword.pipeline.editing import screened
 from afterword.pipeline.markdown.sections import outside_fences
 from afterword.pipeline.secrets import redact
 from afterword.pipeline.stores.user import availability
-from afterword.pipeline.stores.user.texts import LONGEST_LINE, one_of, required
 from afterword.pipeline.words import shorten
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,7 @@ def values(comments: Sequence[Comment]) -> list[Value]:
             said: dict[str, list[Value]] = {}
             for found in filter(None, map(_LINE.fullmatch, block)):
                 key = found[1].lower()
-                text = shorten(_NEUTRAL.sub(r"--\1>", found[2]), LONGEST_LINE)
+                text = shorten(_NEUTRAL.sub(r"--\1>", found[2]), inputs.LONGEST_LINE)
                 said.setdefault(key, []).append(Value(key, text, comment.author))
             standing |= said
     return [value for of_key in standing.values() for value in of_key if value.value]
@@ -68,8 +68,8 @@ def render(given: Mapping[str, Sequence[str]]) -> str:
 
 def _checked(key: str, text: str) -> str:
     if key == AVAILABILITY:
-        return one_of(text, availability.STATES, "an availability")
-    return required(text, f"a value of {key}")
+        return inputs.choice(text, availability.STATES, "an availability")
+    return inputs.required_line(text, f"a value of {key}")
 
 
 def _blocks(comment: Comment) -> Iterator[list[str]]:

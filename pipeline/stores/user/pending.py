@@ -7,11 +7,12 @@ from datetime import date
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files
 from afterword.pipeline.markdown import escaping, fields, frontmatter, lists, sections
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.stores.user import damage, entries
-from afterword.pipeline.stores.user.texts import folded, optional, split_issues
+from afterword.pipeline.stores.user.texts import folded, split_issues
 
 FILE = "pending-items.md"
 KINDS = {
@@ -82,7 +83,7 @@ def named(found: Sequence[Item], name: str) -> Item:
         if item.id == wanted:
             return item
     raise AfterwordError(
-        f"No pending item has the id {optional(name, 'the id')}. "
+        f"No pending item has the id {inputs.optional_line(name, 'the id')}. "
         "`afterword user pending list` shows them."
     )
 

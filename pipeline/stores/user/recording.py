@@ -9,6 +9,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.stores.user import (
     availability,
@@ -23,7 +24,7 @@ from afterword.pipeline.stores.user import (
 from afterword.pipeline.stores.user.decisions import APPROVED, DEFERRED, REJECTED, Decision
 from afterword.pipeline.stores.user.pending import Item
 from afterword.pipeline.stores.user.preferences import Preference
-from afterword.pipeline.stores.user.texts import Said, folded, one_of, optional, required
+from afterword.pipeline.stores.user.texts import Said, folded
 from afterword.pipeline.words import shorten
 
 _LONGEST_NOTE = 500
@@ -98,12 +99,12 @@ def prefer(
     """`said` is a day or, better, a moment. An older statement never displaces a newer one."""
     when = Said.of(said, now)
     new = Preference(
-        key=required(key, "the key", texts.LONGEST_NAME).rstrip(": "),
-        value=required(value, "the value"),
+        key=inputs.required_line(key, "the key", texts.LONGEST_NAME).rstrip(": "),
+        value=inputs.required_line(value, "the value"),
         inferred=inferred,
         day=when.day,
-        group=optional(group, "the group", texts.LONGEST_NAME).strip("#*: "),
-        quote=optional(quote, "the quote"),
+        group=inputs.optional_line(group, "the group", texts.LONGEST_NAME).strip("#*: "),
+        quote=inputs.optional_line(quote, "the quote"),
         moment=when.moment,
     )
     if folded(new.group) == folded(preferences.SUPERSEDED):
@@ -141,12 +142,12 @@ def decide(
 
     It answers the pending item that `answers` names, and any whose text is its title.
     """
-    when, re_raise = Said.of(said, now), optional(re_raise, "the condition")
+    when, re_raise = Said.of(said, now), inputs.optional_line(re_raise, "the condition")
     new = Decision(
-        title=required(title, "the title"),
+        title=inputs.required_line(title, "the title"),
         day=when.day,
         verdict=verdict_named(verdict, (APPROVED, REJECTED, DEFERRED)),
-        choice=required(choice, "the choice"),
+        choice=inputs.required_line(choice, "the choice"),
         context=screened(context, "the context"),
         reason=screened(reason, "the reason"),
         constraints=screened(constraints, "the constraints"),
@@ -180,11 +181,14 @@ def decide(
 
 
 def verdict_named(word: str, allowed: Sequence[str]) -> str:
-    return one_of(REJECTED if folded(word) == "denied" else word, allowed, "a verdict")
+    return inputs.choice(REJECTED if folded(word) == "denied" else word, allowed, "a verdict")
 
 
 def log_routing(files: Files, root: Path, request: str, role: str, now: datetime) -> Decision:
-    request, role = required(request, "the request"), required(role, "the role", texts.LONGEST_NAME)
+    request, role = (
+        inputs.required_line(request, "the request"),
+        inputs.required_line(role, "the role", texts.LONGEST_NAME),
+    )
     title = shorten(request, 80)
     routing = Decision(
         title=title,
@@ -214,11 +218,11 @@ def add_item(
     delivery = gate(files, root, priority)
     waiting = pending.items(files, root) if depends_on else []
     item = Item(
-        kind=one_of(kind, pending.KINDS, "a kind of item"),
-        text=required(text, "the item"),
+        kind=inputs.choice(kind, pending.KINDS, "a kind of item"),
+        text=inputs.required_line(text, "the item"),
         added=now.date(),
         priority=delivery.priority,
-        re_raise=optional(re_raise, "the condition"),
+        re_raise=inputs.optional_line(re_raise, "the condition"),
         related=texts.issue_names(issues),
         depends_on=tuple(pending.named(waiting, name).id for name in depends_on),
         queued=delivery.action == "queue",
@@ -240,7 +244,7 @@ def resolve(
     reason: str = "",
 ) -> Resolved:
     """A decided item enters the log under its own text."""
-    outcome = one_of(outcome, ("answered", "decided", "cancelled"), "an outcome")
+    outcome = inputs.choice(outcome, ("answered", "decided", "cancelled"), "an outcome")
     if outcome != "decided" and (verdict or choice):
         raise InputError("Only a decided item has a verdict and a choice. Resolve it as decided.")
     item = pending.named(pending.items(files, root), name)
@@ -264,7 +268,7 @@ def resolve(
 
 
 def gate(files: Files, root: Path, priority: str) -> Delivery:
-    priority = one_of(priority, pending.PRIORITIES, "a priority")
+    priority = inputs.choice(priority, pending.PRIORITIES, "a priority")
     state = handoff.read(files, root).availability
     return Delivery(state, priority, availability.gate(state, priority))
 
@@ -272,8 +276,8 @@ def gate(files: Files, root: Path, priority: str) -> Delivery:
 def set_availability(
     files: Files, root: Path, state: str, now: datetime, *, interaction: str = ""
 ) -> Availability:
-    state = one_of(state, availability.STATES, "an availability")
-    interaction = optional(interaction, "the interaction", _LONGEST_NOTE)
+    state = inputs.choice(state, availability.STATES, "an availability")
+    interaction = inputs.optional_line(interaction, "the interaction", _LONGEST_NOTE)
     with folder.changing(files, root, now):
         values = {
             "Availability": state,
@@ -307,11 +311,11 @@ def write_handoff(
         "Engagement Level": engagement,
     }
     values = {
-        name: optional(text, f"the {name.lower()}", _LONGEST_NOTE)
+        name: inputs.optional_line(text, f"the {name.lower()}", _LONGEST_NOTE)
         for name, text in supplied.items()
         if text is not None
     }
-    steps = [required(step, "a resume instruction", _LONGEST_NOTE) for step in resume]
+    steps = [inputs.required_line(step, "a resume instruction", _LONGEST_NOTE) for step in resume]
     if len(steps) > _MOST_STEPS:
         raise InputError(f"A handoff takes {_MOST_STEPS} steps at most. Point to a file for more.")
     had_one = bool(files.read(root / handoff.FILE))

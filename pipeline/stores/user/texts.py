@@ -1,44 +1,20 @@
-"""Check what a caller supplies: lines of text, words from a fixed list, and when it was said."""
+"""Issue names, keys, and when something was said."""
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from typing import TypeVar
 
 from afterword.config.errors import InputError
-from afterword.pipeline.editing import screened
+from afterword.pipeline import inputs
 from afterword.pipeline.words import one_line
 
-LONGEST_LINE = 2000
 LONGEST_NAME = 200
-
-_Word = TypeVar("_Word", bound=str)
-
-
-def optional(text: str, what: str, longest: int = LONGEST_LINE) -> str:
-    return one_line(screened(text, what, longest))
-
-
-def required(text: str, what: str, longest: int = LONGEST_LINE) -> str:
-    if not (line := optional(text, what, longest)):
-        raise InputError(f"{what} is empty. Give some text for it.")
-    return line
-
-
-def one_of(text: str, choices: Collection[_Word], what: str) -> _Word:
-    """The choice that `text` spells, in any letter case."""
-    wanted = re.sub(r"[\s_]+", "-", text.strip()).casefold()
-    for choice in choices:
-        if choice.casefold() == wanted:
-            return choice
-    *most, last = (choice.lower() for choice in choices)
-    raise InputError(f"`{optional(text, what)}` is not {what}. Use {', '.join(most)} or {last}.")
 
 
 def issue_names(issues: Collection[str]) -> tuple[str, ...]:
     """`18`, `#18` and `18, 21` all name issues."""
-    return split_issues(optional(",".join(issues), "the list of issues"))
+    return split_issues(inputs.optional_line(",".join(issues), "the list of issues"))
 
 
 def split_issues(text: str) -> tuple[str, ...]:

@@ -7,11 +7,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError, InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.stores.user import damage, decisions, entries
 from afterword.pipeline.stores.user.records import logs
-from afterword.pipeline.stores.user.texts import folded, one_of, optional, required
+from afterword.pipeline.stores.user.texts import folded
 
 APPROVED, DENIED = "APPROVED", "DENIED"
 RISKS = ("Low", "Medium", "High", "Critical")
@@ -85,7 +86,7 @@ def append(files: Files, root: Path, given: Approval, now: datetime) -> Approval
 
 
 def correct(files: Files, root: Path, id: str, text: str, now: datetime) -> Approval:
-    id = required(id, "the id")
+    id = inputs.required_line(id, "the id")
     if not (text := screened(text, "the correction")):
         raise InputError("the correction is empty. Say what happened, or what was wrong.")
     document = logs.opened(files, root, logs.APPROVALS, now)
@@ -103,17 +104,17 @@ def correct(files: Files, root: Path, id: str, text: str, now: datetime) -> Appr
 def _checked(given: Approval) -> Approval:
     decision = DENIED if folded(given.decision) == "rejected" else given.decision
     new = Approval(
-        operation=required(given.operation, "the operation"),
-        decision=one_of(decision, (APPROVED, DENIED), "a decision"),
-        by=one_of(given.by, ("user", "EAMA"), "a decider"),
-        risk=one_of(given.risk, RISKS, "a risk level"),
-        reason=required(given.reason, "the reason"),
+        operation=inputs.required_line(given.operation, "the operation"),
+        decision=inputs.choice(decision, (APPROVED, DENIED), "a decision"),
+        by=inputs.choice(given.by, ("user", "EAMA"), "a decider"),
+        risk=inputs.choice(given.risk, RISKS, "a risk level"),
+        reason=inputs.required_line(given.reason, "the reason"),
         quote=screened(given.quote, "the quote"),
-        request_id=optional(given.request_id, "the request's id"),
-        requester=optional(given.requester, "the requester"),
-        conditions=optional(given.conditions, "the conditions"),
-        alternative=optional(given.alternative, "the alternative"),
-        outcome=optional(given.outcome, "the outcome"),
+        request_id=inputs.optional_line(given.request_id, "the request's id"),
+        requester=inputs.optional_line(given.requester, "the requester"),
+        conditions=inputs.optional_line(given.conditions, "the conditions"),
+        alternative=inputs.optional_line(given.alternative, "the alternative"),
+        outcome=inputs.optional_line(given.outcome, "the outcome"),
     )
     if (new.decision, new.by, new.quote) == (APPROVED, "user", ""):
         raise InputError("A user's approval needs their exact words. Give them with --quote.")

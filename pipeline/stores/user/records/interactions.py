@@ -7,11 +7,11 @@ from datetime import datetime
 from pathlib import Path
 
 from afterword.config.errors import InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.markdown import escaping, lists
 from afterword.pipeline.stores.user import damage, entries
 from afterword.pipeline.stores.user.records import logs
-from afterword.pipeline.stores.user.texts import optional, required
 
 _HEADING = re.compile(r"(?i)Interaction[ :]+(\d{4}-\d\d-\d\d-\d+)\b.*")
 _NAMES = ("Timestamp", "User Request", "Your Response", "Actions Taken", "Follow-up")
@@ -54,9 +54,9 @@ def append(files: Files, root: Path, given: Interaction, now: datetime) -> Inter
         at=now.replace(microsecond=0),
         request=screened(given.request, "the request"),
         response=screened(given.response, "the response"),
-        actions=tuple(required(action, "an action") for action in given.actions),
-        acknowledgment=optional(given.acknowledgment, "the acknowledgment"),
-        follow_up=optional(given.follow_up, "the follow-up"),
+        actions=tuple(inputs.required_line(action, "an action") for action in given.actions),
+        acknowledgment=inputs.optional_line(given.acknowledgment, "the acknowledgment"),
+        follow_up=inputs.optional_line(given.follow_up, "the follow-up"),
     )
     if not new.request:
         raise InputError("the request is empty. Give the user's exact words.")

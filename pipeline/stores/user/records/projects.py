@@ -6,11 +6,12 @@ from datetime import date, datetime
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError, InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files, screened
 from afterword.pipeline.stores.user import damage, entries
 from afterword.pipeline.stores.user.records import logs
 from afterword.pipeline.stores.user.records.register import Change, Register
-from afterword.pipeline.stores.user.texts import LONGEST_NAME, folded, one_of, required
+from afterword.pipeline.stores.user.texts import LONGEST_NAME, folded
 
 STATUSES = ("active", "paused", "archived")
 
@@ -64,14 +65,14 @@ def register(
     purpose: str,
     requirement: str,
 ) -> Project:
-    name = required(name, "the name", LONGEST_NAME)
+    name = inputs.required_line(name, "the name", LONGEST_NAME)
     new = Project(
         name=name,
-        path=required(str(path.expanduser().resolve()), "the path"),
+        path=inputs.required_line(str(path.expanduser().resolve()), "the path"),
         session=f"ecos-{name}",
         created=now.date(),
         status="active",
-        purpose=required(purpose, "the purpose"),
+        purpose=inputs.required_line(purpose, "the purpose"),
         requirement=screened(requirement, "the requirement"),
     )
     document = logs.opened(files, root, logs.PROJECTS, now)
@@ -89,7 +90,10 @@ def register(
 
 
 def set_status(files: Files, root: Path, name: str, status: str, now: datetime) -> Project:
-    name, status = required(name, "the name"), one_of(status, STATUSES, "a project's status")
+    name, status = (
+        inputs.required_line(name, "the name"),
+        inputs.choice(status, STATUSES, "a project's status"),
+    )
     if not (project := named(files, root, name)):
         raise AfterwordError(f"No project is called `{name}`. See `afterword records restore`.")
     change = Change(project.name, {"Status": status}, {"Status": status})

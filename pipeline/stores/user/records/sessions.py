@@ -6,11 +6,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError, InputError
+from afterword.pipeline import inputs
 from afterword.pipeline.editing import Files
 from afterword.pipeline.stores.user import damage
 from afterword.pipeline.stores.user.records import logs
 from afterword.pipeline.stores.user.records.register import Change, Register
-from afterword.pipeline.stores.user.texts import LONGEST_NAME, folded, optional, required
+from afterword.pipeline.stores.user.texts import LONGEST_NAME, folded
 
 _REGISTER = Register(
     "Session",
@@ -63,8 +64,8 @@ def spawn(
     files: Files, root: Path, project: str, directory: Path, now: datetime, plugins: Sequence[str]
 ) -> Session:
     """A project has one session, so a new one takes the place of the last."""
-    project = required(project, "the project", LONGEST_NAME)
-    place = required(str(directory.expanduser().resolve()), "the directory")
+    project = inputs.required_line(project, "the project", LONGEST_NAME)
+    place = inputs.required_line(str(directory.expanduser().resolve()), "the directory")
     name, utc = f"ecos-{project}", now.astimezone(UTC)
     cells = {
         "Project": project,
@@ -73,7 +74,7 @@ def spawn(
     }
     fields = {
         "Spawned": f"{utc:{logs.TO_THE_SECOND}} UTC",
-        "Plugins": optional(", ".join(plugins), "the list of plugins"),
+        "Plugins": inputs.optional_line(", ".join(plugins), "the list of plugins"),
         "Working Dir": place,
         "Active Specialists": "",
         "Current Tasks": "",
@@ -89,7 +90,7 @@ def ping(
     """The session has answered. What is None stays as it was."""
     given = {"Active Specialists": specialists, "Current Tasks": tasks}
     fields = {
-        field: optional(text, f"the list of {field.lower()}")
+        field: inputs.optional_line(text, f"the list of {field.lower()}")
         for field, text in given.items()
         if text is not None
     }
@@ -120,7 +121,7 @@ def shut_down(files: Files, root: Path, name: str, now: datetime) -> Session:
 
 
 def _running(files: Files, root: Path, name: str) -> Session:
-    name = required(name, "the session")
+    name = inputs.required_line(name, "the session")
     for session in read(files, root):
         if folded(session.name) in (folded(name), folded(f"ecos-{name}")) and not session.shut_down:
             return session
