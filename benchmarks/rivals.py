@@ -24,6 +24,7 @@ from afterword.config.settings import DEFAULT_EMBEDDER
 from afterword.pipeline.search.embedder import DEFAULT_AS_ONNX
 
 ANSWERING = Path(__file__).with_name("answering.py")
+FILLING = Path(__file__).with_name("filling_memsearch.py")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Tool:
     name: str
     programs: Path
     options: tuple[str, ...] = ()
+
+    @property
+    def program(self) -> str:
+        return self.name.split()[0]
 
     def variables(self, folder: Path) -> dict[str, object]:
         return {
@@ -50,14 +55,13 @@ class Tool:
 
     def commands(self, folder: Path) -> tuple[Command, Command]:
         """To index, and to search."""
-        program = self.name.split()[0]
         arguments = {
             "afterword": (["reindex"], ["recall", QUESTION]),
             "memsearch": (["index", folder / "notes"], ["search", QUESTION]),
             "basic-memory": (["reindex"], ["tool", "search-notes", "--hybrid", QUESTION]),
-        }[program]
+        }[self.program]
         index, search = (
-            Command([self.programs / program, *each, *self.options], self.variables(folder))
+            Command([self.programs / self.program, *each, *self.options], self.variables(folder))
             for each in arguments
         )
         return index, search
@@ -69,14 +73,18 @@ class Tool:
             for number, text in enumerate(texts):
                 write_memory(folder / "notes", number, text)
             (folder / "config.toml").write_text('global_store = "notes"\n')
-            self.commands(folder)[0].run()
+            if self.program == "memsearch" and store == "large":
+                filling = [self.programs / "python", FILLING, folder / "notes", *self.options]
+                Command(filling, self.variables(folder)).run()
+            else:
+                self.commands(folder)[0].run()
             (folder / "indexed").touch()
         return folder
 
     def answers(self, folder: Path, questions: list[str]) -> list[list[str]]:
         if not (kept := folder / "answers.json").exists():
             subprocess.run(
-                [self.programs / "python", ANSWERING, self.name.split()[0], kept, *self.options],
+                [self.programs / "python", ANSWERING, self.program, kept, *self.options],
                 input=json.dumps(questions).encode(),
                 env=os.environ | {k: str(v) for k, v in self.variables(folder).items()},
                 check=True,
