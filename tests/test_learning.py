@@ -121,6 +121,17 @@ def test_u8_only_a_plain_answer_to_a_proposal_is_a_decision(
     assert f"**Decision**: {verdict} " in log if verdict else "**Decision**" not in log
 
 
+def test_u8_a_picked_option_and_a_preference_in_one_line_stay_apart(opted_in, project, transcript):
+    options = (
+        "How should tides be stored?\n**A. One table.** Simple.\n**B. One file a harbour.** Fast."
+    )
+    said = "I think B, it suits the boats. please use the british spelling"
+    afterword.run(transcript("Look at the tables.", options, said))
+    assert "One file a harbour" in (project / DECISIONS).read_text()
+    preferences = (project / PREFERENCES).read_text()
+    assert "british spelling" in preferences and "boats" not in preferences
+
+
 def test_a_newer_focus_is_kept_and_an_older_one_becomes_a_note(opted_in, project, transcript, cli):
     cli("state", "set-focus", "-t", "Paging for the export")
     afterword.run(transcript(*SESSION))

@@ -193,7 +193,7 @@ FAILURE = _any_of(
 )
 CHECKED = _any_of(
     r"\b(tests?|checks?|suite|lint\w*|build|ci)\b.{0,30}"
-    r"\b(pass(e[sd]|ing)?|green|clean|succe\w+)\b(?! (it|the|a)\b)",
+    r"\b(pass(e[sd]|ing)?|green|clean|succeeded|successful\w*)\b(?! (it|the|a)\b)",
     r"\b(verified|confirmed|untested|not (been )?tested|(couldn't|could not|didn't) (run|test))\b",
 )
 SHIPPED = _any_of(

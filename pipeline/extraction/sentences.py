@@ -17,6 +17,10 @@ _SENTENCE_END = re.compile(
     r"(?<=[^\s\d][^\s.][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)\s+(?=[^\sa-z(])"
     r"|(?:(?<=\w\d[.!?])|(?<= [.!?]))\s+(?=[A-Z])|(?<=[。！？])"
 )
+# People often start a sentence in lower case. A label such as "B." or "**Option 2.**" ends none.
+_ANY_SENTENCE_END = re.compile(
+    r"(?:(?<=\w\w[.!?])|(?<=[`)][.!?]))(?<!\bvs\.)(?<!\betc\.)(?<!\d\d\.)\s+(?=[^\s(])|(?<=[。！？])"
+)
 _LINK = re.compile(r"\[([^\]\n]+)\]\([^)\s]+\)")
 
 
@@ -62,7 +66,7 @@ def split(turn: Turn) -> list[Sentence]:
 
 def finely(sentences: Iterable[Sentence]) -> list[Sentence]:
     """With the short lines that `split` keeps whole cut into their sentences too."""
-    cut = ((each, _SENTENCE_END.split(each.quote)) for each in sentences)
+    cut = ((each, _ANY_SENTENCE_END.split(each.quote)) for each in sentences)
     return [
         replace(each, quote=piece) if len(pieces) > 1 else each
         for each, pieces in cut

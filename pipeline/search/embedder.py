@@ -89,6 +89,7 @@ class OnnxEmbedder:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.disable_prepacking", "1")  # Loads sooner.
         self._session = onnxruntime.InferenceSession(
             str(Path(folder, "onnx", "model.onnx")), options, providers=["CPUExecutionProvider"]
         )

@@ -17,7 +17,7 @@ from afterword.pipeline.search.table import all_of, called, quoted
 from afterword.pipeline.search.terms import query_terms
 
 _CANDIDATES = 60
-_RERANKED = 30
+_RERANKED = 20
 _KEYWORD_WEIGHT = 0.3
 _RELEVANT = 0.36
 """Similarity plus a share for the query's words that occur, below which a result is a guess."""

@@ -14,10 +14,10 @@ from afterword.pipeline.search.embedder import quiet_libraries
 log = logging.getLogger(__name__)
 
 _MODEL = Published(
-    "cross-encoder/ms-marco-MiniLM-L6-v2",
-    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    "cross-encoder/ms-marco-MiniLM-L12-v2",
+    "7b0235231ca2674cb8ca8f022859a6eba2b1c968",
     ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"),
-    "92 MB",
+    "134 MB",
 )
 
 
@@ -34,7 +34,7 @@ def rerank(query: str, texts: Sequence[str]) -> list[float]:
 
 @cache
 def _load() -> Any:
-    folder = models_folder() / "ms-marco-MiniLM-L6-v2"
+    folder = models_folder() / "ms-marco-MiniLM-L12-v2"
     try:
         fetch(_MODEL, folder, silent)
         quiet_libraries()
