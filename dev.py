@@ -34,7 +34,8 @@ def install() -> None:
     if installed.is_file() and installed.read_text() == wanted:
         return
     print(f"Installing into {VENV}. This takes a few minutes, once.", flush=True)
-    venv.create(VENV, with_pip=True)
+    if not any(PROGRAMS.glob("pip*")):  # It may be the one that is running this.
+        venv.create(VENV, with_pip=True)
     pip = [str(PROGRAMS / "python"), "-m", "pip"]
     configured = subprocess.check_output([*pip, "config", "list"], text=True)
     # On Linux the default torch brings gigabytes of CUDA, which embedding does not need.
