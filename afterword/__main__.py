@@ -12,6 +12,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     if not _ran_as_hook(sys.argv[1:]):
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Spares a scan of every package.
         from afterword.cli.app import run_app
 
         run_app()

@@ -36,10 +36,10 @@ COMMANDS = (
 def hooks(scratch: Path) -> None:
     from filelock import FileLock
 
+    afterword.remember("Always run the migrations before a deploy.", category="playbook")
     store = afterword.status().store
     for number, text in enumerate(made_up(10_000)):
         write_memory(store, number, text)
-    afterword.remember("Always run the migrations before a deploy.", category="playbook")
     hook = afterword.install("claude", dry_run=True).command
     assert hook
 
@@ -64,7 +64,7 @@ def hooks(scratch: Path) -> None:
 def fill(project: Path, entries: int) -> None:
     project.mkdir()
     for number, text in enumerate(made_up(entries)):
-        afterword.episode.add(f"Work {number}", goal=text, project=project)
+        afterword.episode.add(f"Work {number}", sections={"goal": text}, project=project)
         afterword.state.add_decision(text, project=project)
         afterword.state.add_progress(text, project=project)
         afterword.state.add_pattern(f"Pattern {number}", text, project=project)

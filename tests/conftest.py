@@ -1,10 +1,12 @@
 """Every test gets a throwaway home and project, no model, and no network beyond loopback."""
 
+import asyncio
 import io
 import logging
 import os
 import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -67,6 +69,17 @@ def only_loopback(monkeypatch):
         socket, "getaddrinfo", lambda host, *a, **k: check(host) or resolve(host, *a, **k)
     )
     monkeypatch.setattr(socket.socket, "connect", guarded_connect)
+
+
+@pytest.fixture(autouse=True)
+def own_event_loop():
+    """Without one, litellm makes a loop and leaves it open, and a later `asyncio.run` drops it."""
+    asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    yield
+    with suppress(RuntimeError):
+        asyncio.get_event_loop_policy().get_event_loop().close()
+    asyncio.set_event_loop(None)
+    loop.close()
 
 
 @pytest.fixture

@@ -56,3 +56,43 @@ def test_no_link_is_followed_below_a_trusted_folder(project, tmp_path):
     for path in (project / "notes" / "a.md", project / ".." / "a.md"):
         with pytest.raises(PathError):
             Files([project]).open(path)
+
+
+LINES = [
+    "# A",
+    "## B  ",
+    "#",
+    "#x",
+    "####### y",
+    "#\tC",
+    " # D",
+    "    # E",
+    "# F #",
+    "# a | b",
+    "-|-",
+]
+LINES += [
+    "- item",
+    "- ```",
+    "> quote",
+    "text",
+    "",
+    "<!-- c -->",
+    "<div>",
+    "```",
+    "---",
+    "a: b",
+    "[r]: u 't",
+]
+
+
+@settings(seeded, max_examples=2000)
+@given(st.lists(st.sampled_from(LINES), max_size=6))
+def test_headings_are_those_of_the_parser(lines):
+    tokens = sections.block_tokens(lines)
+    parsed = [
+        (tokens[at + 1].content, token.map[0])
+        for at, token in enumerate(tokens)
+        if token.type == "heading_open" and token.level == 0
+    ]
+    assert [(each.title, each.start) for each in sections.sections(lines)] == parsed

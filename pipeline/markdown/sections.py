@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
+_HEADING = re.compile(r"(#{1,6})(?:[ \t]|$)")
+# What could hide a heading at the margin, make one elsewhere, or change its title.
+_NEEDS_PARSER = re.compile(r" {0,3}(?:```|~~~|<(?!!--.*-->))| {1,3}#|#.*(?:[|\0]|#\s*+$)|.*\r")
 _FENCE = re.compile(r"\s*+(`{3,}+(?=[^`]*$)|~{3,}+)(.*)")
 
 
@@ -49,14 +52,26 @@ def sections(lines: Sequence[str]) -> list[Section]:
 
 @lru_cache(maxsize=8)
 def _sections(lines: tuple[str, ...]) -> list[Section]:
+    headings = (
+        _parsed_headings(lines) if any(map(_NEEDS_PARSER.match, lines)) else _plain_headings(lines)
+    )
+    stops = [*(start for _, _, start in headings[1:]), len(lines)]
+    return [Section(*heading, stop) for heading, stop in zip(headings, stops, strict=False)]
+
+
+def _parsed_headings(lines: Sequence[str]) -> list[tuple[str, int, int]]:
     tokens = block_tokens(lines)
-    headings = [
+    return [
         (tokens[at + 1].content, int(token.tag[1]), token.map[0])
         for at, token in enumerate(tokens)
         if token.type == "heading_open" and token.map and token.level == 0
     ]
-    stops = [*(start for _, _, start in headings[1:]), len(lines)]
-    return [Section(*heading, stop) for heading, stop in zip(headings, stops, strict=False)]
+
+
+def _plain_headings(lines: Sequence[str]) -> list[tuple[str, int, int]]:
+    """What the parser would say. Importing it takes a sixth of a short command's time."""
+    found = ((at, _HEADING.match(lines[at])) for at in range(frontmatter.length(lines), len(lines)))
+    return [(lines[at][mark.end() :].strip(), len(mark[1]), at) for at, mark in found if mark]
 
 
 def outline(lines: Sequence[str]) -> list[Section]:
