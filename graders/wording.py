@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, Field, create_model
 
 from afterword.graders.client import Client, fence
 from afterword.graders.extractor import render
+from afterword.graders.replies import Reply
 from afterword.pipeline.extraction.grader import Task, Wording
 from afterword.pipeline.extraction.passages import Passage
 from afterword.prompts import read_prompt
@@ -16,9 +17,7 @@ from afterword.prompts import read_prompt
 _TOKENS_A_WORDING = 100
 
 
-class Note(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
+class Note(Reply):
     title: str
     text: str
 
@@ -29,7 +28,7 @@ def _reply_type(count: int) -> type[BaseModel]:
         f"passage_{number}": (list[Note], Field(json_schema_extra={"maxItems": 1}))
         for number in range(1, count + 1)
     }
-    return create_model("Notes", __config__=Note.model_config, **slots)
+    return create_model("Notes", __base__=Reply, **slots)
 
 
 def word(client: Client, task: Task, passages: Sequence[Passage]) -> list[Wording | None]:

@@ -43,10 +43,6 @@ class Files:
         self.batch: str | None = None
         """For `undo`, once something has been written."""
 
-    def trust(self, folder: Path) -> "Files":
-        self._trusted = sorted([*self._trusted, folder], key=lambda each: -len(each.parts))
-        return self
-
     def check(self, path: Path) -> Path:
         """Raises `PathError` unless the path, which need not exist, is reached without a link."""
         base = next((folder for folder in self._trusted if path.is_relative_to(folder)), None)

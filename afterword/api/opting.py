@@ -42,14 +42,14 @@ def init(*stores: str, off: bool = False, project: str | Path | None = None) -> 
         options = workspace.settings.projects.get(key)
         had = options.learn if options else []
         now_on = [s for s in _STORES if (not off if s in chosen else s in had)]
-        with workspace.editing(f"opted {'out' if off else 'in'}") as files:
+        settings = (workspace.home / "config.toml").resolve()
+        with workspace.editing(f"opted {'out' if off else 'in'}", settings.parent) as files:
             ignored = [
                 line for store in chosen if not off for line in _set_up(files, places, store)
             ]
             if now_on != had:
-                settings = (workspace.home / "config.toml").resolve()
                 changed = with_settings(workspace.home, {("projects", key, "learn"): now_on})
-                files.trust(settings.parent).put(settings, changed)
+                files.put(settings, changed)
     personal = [str(p) for s in now_on for f in _personal(places, s) for p in f.glob("*.md")]
     tracked = sorted(map(Path, tracked_files(places.root, personal) & set(personal)))
     return OptIn(

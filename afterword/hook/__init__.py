@@ -45,7 +45,7 @@ def main(arguments: list[str], project: str = "") -> None:
             hooks.write_whole(launching.fired_mark(home, agent), event)
         step = _STEPS.get(event, "")
         if step and (step != "prompt" or RECALL_FLAG in arguments):
-            _handle(step, payload, home, os.path.abspath(project or _field(payload, "cwd")))
+            _handle(step, event, payload, home, os.path.abspath(project or _field(payload, "cwd")))
             hooks.set_failure(home, step, None)
     except Exception as error:  # noqa: BLE001 - whatever it is, the agent must go on.
         record_failure(home, step, error)
@@ -60,7 +60,7 @@ def record_failure(home: str, step: str, error: Exception) -> None:
         print(f"afterword: {explained(error)}", file=sys.stderr)
 
 
-def _handle(step: str, payload: str, home: str, folder: str) -> None:
+def _handle(step: str, event: str, payload: str, home: str, folder: str) -> None:
     if step in ("turn", "end") and (transcript := _field(payload, "transcript_path")):
         from afterword.hook.detaching import start_worker
 
@@ -71,7 +71,6 @@ def _handle(step: str, payload: str, home: str, folder: str) -> None:
         return
     from afterword.hook import replies
 
-    event = _field(payload, "hook_event_name")
     if step == "start":
         replies.give_brief(event, home, folder)
     elif step == "prompt":

@@ -1,6 +1,5 @@
 """Gather the brief from the five stores."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +18,6 @@ from afterword.pipeline.stores.state import focus
 from afterword.pipeline.stores.user import pending, preferences
 from afterword.pipeline.words import shorten
 from afterword.pipeline.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 _RECENT = 5
 _MOST_NOTICES = 3

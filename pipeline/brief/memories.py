@@ -30,10 +30,10 @@ def standing_and_recent(
 ) -> tuple[list[Memory], list[Memory]]:
     """The rules, and the other memories of the files changed last. Each is newest first."""
     hidden = workspace.forgotten(project=project) | workspace.backlog.disputed()
-    layout, today = workspace.store(project).layout, datetime.now(UTC).date()
+    named, trusted = workspace.store(project), workspace.store(project, background=True)
+    layout, today = named.layout, datetime.now(UTC).date()
     standing: list[Memory] = []
     recent: list[Memory] = []
-    named, trusted = workspace.store(project), workspace.store(project, background=True)
     is_strangers = named.root != trusted.root and not workspace.journal.has_written_in(named.root)
     for store in workspace.stores(project)[1 if is_strangers else 0 :]:
         for memory in _candidates(store):

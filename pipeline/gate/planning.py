@@ -78,7 +78,7 @@ class Planner:
     def plan(self, blocks: Sequence[Block], judge: Judge) -> list[Planned]:
         judge = remembering(self._workspace.db, judge)
         index = self._workspace.index
-        stones = [stone for store in self._stores for stone in tombstones.read(store)]
+        stones = self._workspace.tombstones_of(self._project)
         plan = [self._screened(block, stones) for block in blocks]
         live = [item for item in plan if item.outcome == "ready"]
         if not live:

@@ -89,19 +89,20 @@ def _accounts(
     reversed_later: Sequence[Block],
 ) -> Iterator[Block]:
     """For the stores that the project has opted in for."""
-    if not any(workspace.learning(session.project, store) for store in get_args(ProjectStore)):
+    stores = [s for s in get_args(ProjectStore) if workspace.learning(session.project, s)]
+    if not stores:
         return
     fine = [
         replace(e, asked=finely(e.asked), said=finely(e.said), outcome=finely(e.outcome))
         for e in found
     ]
     accounts = Accounts(session.id, session.path, session.project.name, fine, word)
-    if workspace.learning(session.project, "user"):
+    if "user" in stores:
         yield from accounts.preferences(memories)
         yield from accounts.decisions()
-    if workspace.learning(session.project, "state"):
+    if "state" in stores:
         yield from accounts.focus()
-    if workspace.learning(session.project, "episodes"):
+    if "episodes" in stores:
         yield from accounts.episode(memories, reversed_later)
 
 
