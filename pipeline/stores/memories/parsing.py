@@ -56,6 +56,8 @@ class Memory(Record):
     sources: tuple[dict[str, Any], ...] = ()
     ours: bool = False
     """Whether afterword wrote it, and may therefore add to it unasked."""
+    pinned: bool = False
+    """Whether the person asked that it always be in the brief."""
 
 
 def title_of(text: str) -> str:
