@@ -1,0 +1,78 @@
+"""The archive's folder in the home: a folder for each project, and a page for each session."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from afterword.config.limits import LARGEST_MARKDOWN_TRANSCRIPT
+from afterword.pipeline.archive import pages
+from afterword.pipeline.archive.pages import Head, Said
+from afterword.pipeline.storage.files import read_if_present, stamp
+
+log = logging.getLogger(__name__)
+
+_OPENING_BYTES = 16_384
+
+
+class Archive:
+    """A page that cannot be read is named in a warning, once, and passed over."""
+
+    def __init__(self, home: Path) -> None:
+        self.root = home / "sessions"
+        self.problems: list[str] = []
+
+    def folder_of(self, project: str) -> Path:
+        """Its own time changes whenever afterword writes or removes a page in it."""
+        return self.root / project
+
+    def projects(self) -> list[str]:
+        return sorted(folder.name for folder in self.root.glob("*/"))
+
+    def listing(self, project: str) -> dict[str, str]:
+        """The name of each page, with what differs once it has changed."""
+        found = {}
+        with suppress(FileNotFoundError, NotADirectoryError):
+            for entry in list(os.scandir(self.folder_of(project))):
+                if entry.name.endswith(".md") and entry.name.isprintable():
+                    with suppress(FileNotFoundError):
+                        found[entry.name] = stamp(entry.stat())
+        return found
+
+    def heads(self, projects: Iterable[str]) -> list[Head]:
+        """The latest to end comes first."""
+        paths = (self.folder_of(each) / name for each in projects for name in self.listing(each))
+        found = filter(None, map(self.head, paths))
+        return sorted(found, key=lambda head: (head.ended, head.path), reverse=True)
+
+    def head(self, path: Path) -> Head | None:
+        with self._skipping(path):
+            if path.exists() and not path.is_file():
+                raise ValueError("it is not a plain file")
+            with path.open("rb") as file:
+                return pages.head_of(path, file.read(_OPENING_BYTES))
+        return None
+
+    def read(self, head: Head) -> list[Said]:
+        with self._skipping(head.path):
+            return pages.said_in(read_if_present(head.path, LARGEST_MARKDOWN_TRANSCRIPT) or b"")
+        return []
+
+    def report(self, problem: str) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
+            log.warning("%s", problem)
+
+    @contextmanager
+    def _skipping(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            pass  # Removed since the folder was listed.
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            self.report(
+                f"{path}: skipped ({cause}). Mend it, or delete it and run "
+                "`afterword archive --again`."
+            )

@@ -1,0 +1,90 @@
+"""The Markdown page of one archived session.
+
+Each turn is a heading and a block quote, so nothing that was said can pass for a heading.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, NamedTuple, cast
+
+from afterword.pipeline.markdown import frontmatter
+from afterword.pipeline.text.dates import parse_time, timestamp
+from afterword.pipeline.text.decoding import decode, whole_number
+from afterword.pipeline.transcripts.turns import Role
+
+Form = Literal["said", "answered", "pasted", "ran"]
+"""`answered` is the reply to a question or a prompt for permission, and `ran` a shell command."""
+
+_HEADING = re.compile(
+    r"(?im)^## (user|assistant) (said|answered|pasted|ran), ([^,\n]+)(?:, line (\d+))?[ \t]*$"
+)
+_QUOTE_MARK = re.compile(r"(?m)^> ?")
+_TEXT_FIELDS = ("session_id", "transcript", "agent", "folder", "branch")
+
+
+class Said(NamedTuple):
+    speaker: Role
+    form: Form
+    text: str
+    line: int | None
+    """Where the turn stands in the original transcript."""
+    at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Head:
+    """What a page's front matter says. Several pages may have one `session_id`."""
+
+    path: Path
+    session_id: str
+    transcript: str
+    agent: str
+    folder: str
+    branch: str
+    started: datetime
+    ended: datetime
+    subagent: bool = False
+
+    @property
+    def project(self) -> str:
+        return self.path.parent.name
+
+
+def written(head: Head, said: Sequence[Said]) -> bytes:
+    fields = {name: getattr(head, name) for name in _TEXT_FIELDS}
+    fields |= {"started": timestamp(head.started), "ended": timestamp(head.ended)}
+    lines = ["---", *(frontmatter.line(name, value) for name, value in fields.items() if value)]
+    lines += [*["subagent: true"] * head.subagent, "---"]
+    for each in said:
+        place = f", line {each.line}" if each.line else ""
+        heading = f"## {each.speaker} {each.form}, {timestamp(each.at)}{place}"
+        lines += ["", heading, "", "> " + each.text.replace("\n", "\n> ")]
+    return "\n".join([*lines, ""]).encode(errors="replace")
+
+
+def head_of(path: Path, opening: bytes) -> Head:
+    """Raises `ValueError`."""
+    fields = frontmatter.read(decode(opening).partition("\n## ")[0].split("\n"))
+    started, ended = (parse_time(fields.get(name)) for name in ("started", "ended"))
+    if not (started and ended and fields.get("session_id")):
+        raise ValueError("its front matter lacks `session_id`, `started` or `ended`")
+    texts = {name: str(fields.get(name, "")) for name in _TEXT_FIELDS}
+    is_subagent = frontmatter.is_true(fields.get("subagent"))
+    return Head(path=path, started=started, ended=ended, subagent=is_subagent, **texts)
+
+
+def said_in(content: bytes) -> list[Said]:
+    """Raises `ValueError`."""
+    if "\0" in (text := decode(content)):
+        raise ValueError("it is binary")
+    pieces, said = iter(_HEADING.split(text)[1:]), []
+    for speaker, form, time, line, quote in zip(*[pieces] * 5, strict=True):
+        if not (at := parse_time(time)):
+            raise ValueError(f"`{time[:40]}` is not a time")
+        if body := _QUOTE_MARK.sub("", quote).strip():
+            who, how = cast(Role, speaker.lower()), cast(Form, form.lower())
+            said.append(Said(who, how, body, whole_number(line or ""), at))
+    return said
