@@ -42,18 +42,18 @@ FORMATS = (
     Format("Claude Code", claude.reader_for, claude.transcripts),
     Format("Codex", codex.reader_for, codex.transcripts),
     Format("Gemini CLI", gemini.reader_for, gemini.transcripts),
-    Format("opencode", opencode.reader_for, opencode.transcripts),
+    Format(opencode.NAME, opencode.reader_for, opencode.transcripts),
     Format("Cursor", cursor_agent.reader_for, cursor_agent.transcripts),
     Format("Copilot CLI", copilot.reader_for, copilot.transcripts),
     Format("pi", pi.reader_for, pi.transcripts),
     Format("Aider", aider.reader_for, in_project=aider.in_project),
     Format("SpecStory", specstory.reader_for, in_project=specstory.in_project),
-    Format("any chat as JSON, with a role and a content for each message", plain.reader_for),
+    Format(plain.NAME, plain.reader_for),
 )
 
 
-def reader_of(path: Path) -> Reader:
-    """Raises `TranscriptError`."""
+def recognise(path: Path) -> tuple[str, Reader]:
+    """The file's agent, and its reader. Raises `TranscriptError`."""
     if opencode.is_database(path):
         opencode.list_sessions(path)  # Raises what discovery could not report.
     with streams.open_text(path) as file:
@@ -61,12 +61,17 @@ def reader_of(path: Path) -> Reader:
     if not (opening := tidied(head).lstrip()):
         raise NotATranscriptError("the file is empty. It is read again once it has content.")
     with closing(_clues(path, opening)) as clues:
-        for reader in filter(None, (each.reader_for(c) for c in clues for each in FORMATS)):
-            return reader
+        for clue in clues:
+            for each in FORMATS:
+                if reader := each.reader_for(clue):
+                    return each.agent, reader
     is_binary = "\0" in head or head.count("\ufffd") > len(head) / 20
     cause = "the file is binary" if is_binary else "not a known transcript format"
-    agents = ", ".join(each.agent for each in FORMATS)
-    raise NotATranscriptError(f"{cause}. afterword reads transcripts of {agents}.")
+    agents = ", ".join(each.agent for each in FORMATS if each.agent != plain.NAME)
+    raise NotATranscriptError(
+        f"{cause}. afterword reads transcripts of {agents}, "
+        "any chat as JSON, with a role and a content for each message."
+    )
 
 
 def _clues(path: Path, opening: str) -> Generator[object, None, None]:

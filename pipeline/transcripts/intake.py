@@ -13,7 +13,7 @@ from afterword.pipeline.text.digests import digest
 from afterword.pipeline.transcripts import listing, reading
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.queue import SHORT_MARK, Queue, dumped
-from afterword.pipeline.transcripts.turns import Cursor, Injected, StartOver
+from afterword.pipeline.transcripts.turns import Cursor, Injected, StartOver, Turn
 
 _MOST_INJECTED = 20
 
@@ -62,6 +62,7 @@ class Intake:
                     seen, inherited = self._known_marks(cursor, is_whole)
                 if isinstance(event, Injected):
                     self._keep_injected(session, event.text)
+                if not isinstance(event, Turn):
                     continue
                 marks = reading.fingerprint(event)
                 present.add(own := marks[:SHORT_MARK])
@@ -191,6 +192,7 @@ def _ends(cursors: dict[str, Cursor]) -> dict[str, int | None]:
 
 def _saved(cursor: Cursor) -> str:
     """Without what holds its default or is counted anew, since one is kept for every file."""
-    kept = asdict(replace(cursor, understood=0, unfamiliar=0, damaged_lines=0))
+    counted_anew = replace(cursor, understood=0, unfamiliar=0, damaged_lines=0)
+    kept = asdict(replace(counted_anew, agent="", branch="", opening=""))
     blank = asdict(Cursor())
     return json.dumps({k: v for k, v in kept.items() if v != blank[k]}, separators=(",", ":"))

@@ -23,6 +23,7 @@ from afterword.pipeline.transcripts.turns import (
     text_parts,
 )
 
+NAME = "opencode"
 _SQLITE_MAGIC = b"SQLite format 3\0"
 # Each version's sessions and messages. An upgrade copies the old tables, and leaves them frozen.
 _TABLES = (("session_v2", "session_message"), ("session", "message"))

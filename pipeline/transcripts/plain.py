@@ -24,6 +24,7 @@ from afterword.pipeline.transcripts.turns import (
     text_parts,
 )
 
+NAME = "chat"
 _SILENT_ROLES = ("system", "developer", "tool", "function")
 _MANNERS: dict[str, Manner] = {manner: manner for manner in get_args(Manner)}
 

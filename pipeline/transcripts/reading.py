@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,22 +49,29 @@ def afresh(saved: Cursor | None) -> Cursor:
     return Cursor(session_id=saved.session_id * saved.is_named_by_file, end=saved.end)
 
 
-def read(transcript: Transcript, cursor: Cursor) -> Iterator[Event]:
-    """Yield what was said after the cursor, and advance it.
+def read(
+    transcript: Transcript,
+    cursor: Cursor,
+    commands: bool = False,
+    is_withheld: Callable[[str], bool] = lambda _: False,
+) -> Iterator[Event]:
+    """Yield what was said after the cursor, with `commands` also what was run, and advance it.
 
     Raises `TranscriptError`, and `StartOver` unless the cursor is at the start.
     """
-    path = Path(transcript.path)
+    path, cursor.commands = Path(transcript.path), commands
     try:
         if transcript.messages is not None:
-            events = plain.read_messages(transcript, cursor)
+            cursor.agent, events = plain.NAME, plain.read_messages(transcript, cursor)
         elif transcript.database_session:
+            cursor.agent = opencode.NAME
             events = opencode.read_session(path, transcript.database_session, cursor)
         else:
-            events = formats.reader_of(path)(path, cursor)
+            cursor.agent, reader = formats.recognise(path)
+            events = reader(path, cursor)
+        events = _counted_once(_trimmed(_of_a_person(events, cursor)))
         # Privacy is judged on whole turns, before anything is cut out of them.
-        events = on_the_record(_counted_once(_trimmed(_of_a_person(events, cursor))), cursor)
-        for event in _trimmed(events):
+        for event in _trimmed(on_the_record(events, cursor, is_withheld)):
             text = redact(well_formed(_bounded(event, cursor)))
             if isinstance(event, Turn) and event.role == "user":
                 for tag in origins.unknown_tags(text):
@@ -92,6 +99,7 @@ def _of_a_person(events: Iterable[Event], cursor: Cursor) -> Iterator[Event]:
     """Nothing of the grader's own session, nor what a parent agent tells its subagent."""
     has_spoken = bool(cursor.offset and cursor.session_id)
     for event in events:
+        cursor.note_opening(event)
         if isinstance(event, Turn) and not has_spoken:
             has_spoken = True
             cursor.by_grader |= event.text.lstrip().startswith(GRADER_OPENING)

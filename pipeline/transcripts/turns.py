@@ -9,6 +9,7 @@ from typing import Literal
 
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.text.decoding import well_formed
+from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.loose_json import as_dicts, as_text
 
 Role = Literal["user", "assistant"]
@@ -59,7 +60,17 @@ class Injected:
     text: str
 
 
-Event = Turn | Injected
+@dataclass(frozen=True, slots=True)
+class Ran:
+    """A shell command that was run, by the assistant or by the person. Never its output."""
+
+    text: str
+    line: int | None
+    at: datetime | None = None
+    role: Role = "assistant"
+
+
+Event = Turn | Injected | Ran
 
 
 @dataclass(slots=True)
@@ -100,6 +111,19 @@ class Cursor:
     """From the middle of turns that are too long."""
     withholding: str = ""
     """A `withholding.Withholding`: whether what comes next is left out. Never any of the words."""
+    commands: bool = False
+    """Whether this reading asks for `Ran`."""
+    agent: str = ""
+    branch: str = ""
+    """The git branch that was last recorded."""
+    opening: str = ""
+    """Names the first turn, whether it was private or later taken back."""
+
+    def note_opening(self, event: Event) -> None:
+        if not self.opening and isinstance(event, Turn) and (words := event.text.split()):
+            # A time with no zone is read as local, and zones differ by quarters of an hour.
+            moment = event.at and event.at.timestamp() % 900
+            self.opening = digest(event.role, moment, *words, length=8)
 
     def note_unknown(self, what: str, name: object) -> None:
         is_name = isinstance(name, str) and re.fullmatch(r"[\w$.:<>-]{1,50}", name, re.ASCII)
