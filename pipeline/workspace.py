@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from afterword.pipeline.markdown.editing import Files
     from afterword.pipeline.search.index import Index
     from afterword.pipeline.stores.opened import Opened
+    from afterword.pipeline.text.topics import Topics
 
 log = logging.getLogger(__name__)
 
@@ -244,6 +245,15 @@ class Workspace:
 
     def tombstones_of(self, project: Project) -> list[tombstones.Tombstone]:
         return [stone for store in self.trusted_stores(project) for stone in tombstones.read(store)]
+
+    def forgotten_sessions(self, project: Project) -> set[str]:
+        return {each for s in self.trusted_stores(project) for each in tombstones.sessions(s)}
+
+    def ignored(self, project: Project) -> "Topics":
+        """True of a text that is on one of the project's ignored topics, or of the global ones."""
+        from afterword.pipeline.stores.memories.ignored import topics_in
+
+        return topics_in(self.trusted_stores(project))
 
     def trusted_stores(self, project: Project) -> list[MemoryStore]:
         return [

@@ -214,7 +214,8 @@ class Saver:
         """The wording that a person has corrected must not return with its transcript."""
         self._workspace.prepare(store := self._planner.store)
         name = digest(block.id, REWORDED, length=10)
-        tombstones.add(files, store, tombstones.Tombstone.of(name, block.detail, ()))
+        stone = tombstones.Tombstone.of(name, block.detail, (), is_rejection=True)
+        tombstones.add(files, store, stone)
 
     def _inherit_sources(self, files: Files, item: Planned, written: Written) -> None:
         """From repeats that came while it was held, and from the copy that it replaces."""

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -146,8 +146,24 @@ class Queue:
             for row in rows
         ]
 
+    def sizes(self) -> dict[str, int]:
+        """About how many characters of each session wait."""
+        rows = self._db.rows("SELECT session, sum(length(turn)) FROM turns GROUP BY session")
+        return dict(map(tuple, rows))
+
+    def last_turn(self) -> int:
+        """Turns are numbered as they come, and no number is given twice."""
+        return int(self._db.value("SELECT max(seq) FROM turns") or 0)
+
+    def turns_after(self, number: int) -> Iterator[tuple[str, Turn]]:
+        """Each with its session."""
+        query = "SELECT session, turn FROM turns WHERE seq > ? ORDER BY seq"
+        return ((session, _loaded(stored)) for session, stored in self._db.run(query, number))
+
     def next_round(self, session: str) -> Round | None:
-        (row,) = self._db.rows("SELECT round_end, earlier FROM sessions WHERE id = ?", session)
+        query = "SELECT round_end, earlier FROM sessions WHERE id = ?"
+        if not (row := self._db.run(query, session).fetchone()):
+            return None  # It was forgotten meanwhile.
         turns: list[Turn] = []
         size = end = 0
         pending = self._db.run(
@@ -224,6 +240,15 @@ class Queue:
                 "AND NOT EXISTS (SELECT 1 FROM seen_turns WHERE session = sessions.id)",
             ):
                 self._db.run(statement, json.dumps(queued))
+
+    def pass_over(self, session: str) -> None:
+        """`withdraw`, but its files are not read again until they change or are reconsidered."""
+        query = "SELECT key, stamp FROM transcripts WHERE session = ?"
+        with self._db.transaction():
+            read = self._db.rows(query, session)
+            self.withdraw([session])
+            self.drop_context([session])
+            self._db.run_many("INSERT OR IGNORE INTO transcripts (key, stamp) VALUES (?, ?)", read)
 
     def prune(self, found: Container[str] = ()) -> None:
         """Keep of a graded session only what stops it from being graded again.

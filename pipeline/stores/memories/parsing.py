@@ -17,6 +17,7 @@ from afterword.pipeline.text.bounded import lines_of, load_json
 from afterword.pipeline.text.dates import parse_day, parse_time
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.patterns import lazy
+from afterword.pipeline.text.relative_days import last_day
 from afterword.pipeline.text.words import shorten
 
 NOTE = lazy(r" ?(?<!\\)<!-- afterword (\{[^<\n]*(?:<(?!!--)[^<\n]*)*\}) -->")
@@ -38,6 +39,8 @@ _TITLE_LENGTH = 80
 SUMMARIES = "summaries"
 SUMMARY_START = "<!-- afterword: generated from the memories; edit those instead -->"
 SUMMARY_END = "<!-- afterword: end -->"
+PIN = "<!-- afterword: pinned -->"
+"""In a section, which has neither front matter nor a comment of its own."""
 
 _CUES = lazy(r"(?i)\**recall cues:\**\s*(.*)")
 SUPERSEDED = lazy(r"(?im)(?:^[ \t]*| \()Superseded by: (\S+?)\)?[ \t]*$")
@@ -76,7 +79,7 @@ def parse(path: Path, content: bytes, place: str) -> list[Memory]:
         not head.get("id") and (whole.sensitive or not is_single)
     )
     if not has_parts:
-        return [whole] if whole.text or whole.description else []
+        return [with_end(whole)] if whole.text or whole.description else []
     seen: Counter[str] = Counter()
     memories = []
     for part in _parts(whole, lines):
@@ -85,8 +88,16 @@ def parse(path: Path, content: bytes, place: str) -> list[Memory]:
         if seen[label] > 1:  # A heading used twice, or an entry that a merge doubled.
             label = digest(label, seen[label], length=10)
         if part.text:
-            memories.append(replace(part, id=label))
+            memories.append(with_end(replace(part, id=label)))
     return memories
+
+
+def with_end(memory: Memory) -> Memory:
+    """The end that its words give is read from them each time, so that an edit moves it."""
+    if memory.valid_until or not memory.recorded:
+        return memory
+    day = last_day(memory.text, memory.recorded.astimezone().date())
+    return replace(memory, valid_until=str(day)) if day else memory
 
 
 def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) -> Memory:
@@ -128,6 +139,7 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         description=description,
         sources=_sources(sources),
         ours="sources" in head and bool(field("id")),
+        pinned=frontmatter.is_true(head.get("pinned")),
     )
 
 
@@ -236,6 +248,7 @@ def _annotated(memory: Memory, text: str, title: str = "", visible: date | None 
         superseded_by=successor[1] if successor else memory.superseded_by,
         sources=tuple(source for each in notes for source in _sources(each.get("sources"))),
         ours=bool(note.get("id")),
+        pinned=memory.pinned or any(frontmatter.is_true(each.get("pinned")) for each in notes),
     )
 
 
@@ -267,4 +280,5 @@ def _sections(blank: Memory, lines: list[str], rest: list[str]) -> Iterator[Memo
             shape="section",
             start=max(section.start, top),
             stop=section.stop,
+            pinned=blank.pinned or PIN in map(str.strip, lines[section.start + 1 : section.stop]),
         )

@@ -5,17 +5,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from afterword.config.limits import LARGEST_FILE
 from afterword.config.settings import Layout
 from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.storage.files import WriteError, is_inside, read_if_present, stays_inside
 from afterword.pipeline.stores.memories import revising
 from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory, parse
+from afterword.pipeline.text import bounded
 
 if TYPE_CHECKING:
     from afterword.pipeline.markdown.editing import Files
 
 DEFAULT_FOLDERS = ("decisions", "lessons", "playbooks", "contexts")
 TOMBSTONES = "forgotten.md"
+IGNORED = "ignored-topics.md"
 
 _parse = lru_cache(maxsize=2)(parse)
 """One change reads the same log several times."""
@@ -55,9 +58,18 @@ class MemoryStore:
             raise WriteError(f"{self.root / given}: leads outside the store. Use a path inside it.")
         return self.root / given
 
+    def own_text(self, name: str) -> str:
+        """Of one of its lists. Empty if there is none."""
+        try:
+            path = self.configured(name)
+        except WriteError:
+            return ""  # A clone's link, which is never written to and must not stop other projects.
+        return bounded.read_text(path, LARGEST_FILE) if path.is_file() else ""
+
     def is_reserved(self, path: Path) -> bool:
         """Whether `path` is the store's own bookkeeping, which no memory may be written to."""
-        own = {str(p).casefold() for p in (self.run_log, self.tombstones, *self.index_pages)}
+        pages = self.run_log, self.tombstones, self.root / IGNORED, *self.index_pages
+        own = {str(page).casefold() for page in pages}
         folders = self.staging, self.root / SUMMARIES
         return str(path).casefold() in own or any(is_inside(path, folder) for folder in folders)
 
@@ -68,7 +80,7 @@ class MemoryStore:
 
     @property
     def shelf(self) -> Shelf:
-        own = (self.layout.staging, self.layout.run_log, TOMBSTONES)
+        own = (self.layout.staging, self.layout.run_log, TOMBSTONES, IGNORED)
         skipped = frozenset(Path(name).as_posix() for name in own)
         return Shelf(self.root, self.project, self.parse, skipped)
 

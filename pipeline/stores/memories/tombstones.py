@@ -7,14 +7,13 @@ and names, and of the quotes that it rested on.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote
 
-from afterword.config.limits import LARGEST_FILE
 from afterword.pipeline.search.claims import Claim
-from afterword.pipeline.storage.files import WriteError
-from afterword.pipeline.stores.memories.store import MemoryStore
-from afterword.pipeline.text import bounded, words
+from afterword.pipeline.stores.memories.store import TOMBSTONES, MemoryStore
+from afterword.pipeline.text import words
+from afterword.pipeline.text.dates import local_now
 from afterword.pipeline.text.digests import digest
 
 if TYPE_CHECKING:
@@ -26,7 +25,8 @@ _HEAD = [
     "afterword does not learn these again. Delete a line to allow it.",
     "",
 ]
-_LINE = re.compile(r"^- (\S+) .*<!-- words=(\S*) values=(\S*) quotes=(\S*) -->", re.MULTILINE)
+_LINE = re.compile(r"(?m)^- (\S+) (rejected )?.*<!-- words=(\S*) values=(\S*) quotes=(\S*) -->")
+_SESSION = re.compile(r"(?m)^- session (\S+)(?: on \S+)?\s*$")
 _ENDING = re.compile(r"(?<=\w{3})(ations?|ingly|ings?|edly|ied|ies|ed|es|ly|(?<!s)s|e|y)$")
 _SAME_WORDS = 0.7
 _SAME_WORDS_FROM_SAME_QUOTE = 0.4
@@ -38,14 +38,19 @@ class Tombstone:
     words: frozenset[str]
     values: frozenset[str]
     quotes: frozenset[str]
+    is_rejection: bool = False
+    """Turned down as a memory. What was said may stay, unlike after a `forget`."""
 
     @classmethod
-    def of(cls, memory_id: str, text: str, quotes: Iterable[str]) -> "Tombstone":
+    def of(
+        cls, memory_id: str, text: str, quotes: Iterable[str], is_rejection: bool = False
+    ) -> "Tombstone":
         claim = Claim(text)
         denied = (word for word in words.words(text) if words.stem(word) in claim.denied)
         values = [*claim.values, *(f"not {_cut(w)}" for w in denied if w not in words.STOP_WORDS)]
-        hashed_quotes = frozenset(digest(words.one_line(quote), length=8) for quote in quotes)
-        return cls(memory_id, _hashes(map(_cut, claim.content)), _hashes(values), hashed_quotes)
+        hashed_quotes = frozenset(digest(words.one_line(each), length=8) for each in quotes)
+        said = _hashes(map(_cut, claim.content))
+        return cls(memory_id, said, _hashes(values), hashed_quotes, is_rejection)
 
     def covers(self, other: "Tombstone") -> bool:
         shared = len(self.words & other.words) / max(1, len(self.words), len(other.words))
@@ -76,23 +81,35 @@ def _hashes(items: Iterable[str]) -> frozenset[str]:
 
 
 def read(store: MemoryStore) -> list[Tombstone]:
-    try:
-        path = store.tombstones
-    except WriteError:
-        return []  # A clone's link, which is never written to and must not stop other projects.
-    text = bounded.read_text(path, LARGEST_FILE) if path.is_file() else ""
     return [
-        Tombstone(name, *(frozenset(filter(None, hashes.split(","))) for hashes in groups))
-        for name, *groups in _LINE.findall(text)
+        Tombstone(name, _listed(said), _listed(values), _listed(quotes), bool(rejected))
+        for name, rejected, said, values, quotes in _LINE.findall(store.own_text(TOMBSTONES))
     ]
 
 
+def sessions(store: MemoryStore) -> set[str]:
+    """The ids of the sessions that were forgotten whole."""
+    return set(map(unquote, _SESSION.findall(store.own_text(TOMBSTONES))))
+
+
 def add(files: "Files", store: MemoryStore, tombstone: Tombstone) -> None:
+    groups = {"words": tombstone.words, "values": tombstone.values, "quotes": tombstone.quotes}
+    hashes = " ".join(f"{name}={','.join(sorted(group))}" for name, group in groups.items())
+    name = tombstone.id.replace(" ", "%20") + " rejected" * tombstone.is_rejection
+    _add_line(files, store, f"- {name} on {local_now():%F} <!-- {hashes} -->")
+
+
+def add_session(files: "Files", store: MemoryStore, session: str) -> None:
+    if session not in sessions(store):
+        _add_line(files, store, f"- session {quote(session)} on {local_now():%F}")
+
+
+def _add_line(files: "Files", store: MemoryStore, line: str) -> None:
     document = files.page(store.tombstones, is_listing=True)
     if not document.lines:
         document.insert(0, _HEAD)
-    groups = {"words": tombstone.words, "values": tombstone.values, "quotes": tombstone.quotes}
-    hashes = " ".join(f"{name}={','.join(sorted(group))}" for name, group in groups.items())
-    name, today = tombstone.id.replace(" ", "%20"), datetime.now().astimezone()
-    line = f"- {name} on {today:%F} <!-- {hashes} -->"
     document.insert(len(document.lines), [line])
+
+
+def _listed(hashes: str) -> frozenset[str]:
+    return frozenset(filter(None, hashes.split(",")))
