@@ -11,13 +11,15 @@ from typing import NamedTuple
 from afterword.pipeline.markdown.blanking import blanked
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.loose_json import as_text
-from afterword.pipeline.transcripts import listing
+from afterword.pipeline.transcripts import commands, listing
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import text_lines
 from afterword.pipeline.transcripts.turns import Cursor, Event, Reader, Turn
 
 _HEADER = re.compile(r"# aider chat started at (.*)", re.IGNORECASE)
 _PROSE_COMMAND = re.compile(r"\s*/(ask|code|architect|context)\b")
+_SHELL_COMMAND = re.compile(r"\s*(?:!|/(?:run|test)\s|/(?=git\s))")
+_RUNNING = "> Running "
 _EDIT = re.compile(
     r"^(\S+\n)?(```++|<source>).*\n(\S+\n)?<{5,9} SEARCH(?s:.*?)"
     r"(^>{5,9} REPLACE.*\n?(```+|</source>)|\Z)"
@@ -54,11 +56,17 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
             cursor.session_id = cursor.session_id or f"aider-{opening[:16]}"
             if command := _PROSE_COMMAND.match(text):
                 yield Turn("user", text[command.end() :], first, at, spans_lines=True)
+            elif cursor.commands and (command := _SHELL_COMMAND.match(text)):
+                yield from commands.ran(text[command.end() :], first, at, "user")
             elif not re.match(r"\s*(/[a-z][\w-]*(\s|$)|!|<blank>)", text):
                 yield Turn("user", text, first, at, spans_lines=True)
         elif speaker == "assistant":
             prose = _EDIT.sub(lambda edit: blanked(edit[0]), text)
             yield Turn("assistant", prose, first, at, spans_lines=True)
+        elif cursor.commands:
+            for line in lines:
+                if line.text.startswith(_RUNNING):
+                    yield from commands.ran(line.text.removeprefix(_RUNNING), line.number, at)
 
 
 def _attributed_lines(path: Path) -> Iterator[_Line]:

@@ -62,6 +62,8 @@ class Branches:
         if added := list(events):
             if not self._current.events:
                 self._holding.append(self._current)
+            for event in added if not self._cursor.opening else ():
+                self._cursor.note_opening(event)
             self._current.events.append(added)
             self._held += sum(len(event.text) + _COST_OF_AN_EVENT for event in added)
         return added

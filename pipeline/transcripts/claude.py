@@ -6,7 +6,7 @@ from pathlib import Path
 
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.loose_json import Json, as_dict, as_dicts, as_text
-from afterword.pipeline.transcripts import harness, listing
+from afterword.pipeline.transcripts import commands, harness, listing
 from afterword.pipeline.transcripts.branches import Branches
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import json_lines
@@ -68,6 +68,7 @@ class _Session:
         self._cursor = cursor
         self.branches = Branches(cursor)
         self._context_calls: set[str] = set()
+        self._running: dict[str, list[Event]] = {}
         self._scheduled: set[str] = set()
         self._queued: deque[tuple[str, list[Event]]] = deque(maxlen=_MOST_QUEUED)
         self._last_queued = self._last_prompt = 0
@@ -98,6 +99,10 @@ class _Session:
             texts = text_parts(content) if not blocks or "text" in types else []
             message = self._prompt if kind == "user" else self._reply
             self.branches.add(message(record, line, texts, blocks))
+            if (branch := record.get("gitBranch")) and branch != cursor.branch:
+                cursor.branch = "" if branch == "HEAD" else as_name(branch)
+            if cursor.commands and ("tool_use" in types or (kind == "user" and self._running)):
+                self._follow_commands(record, line, blocks)
         elif kind == "queue-operation":
             self._enqueue(record, line)
         elif kind == "attachment":
@@ -107,6 +112,19 @@ class _Session:
         elif kind not in _BOOKKEEPING:
             cursor.note_unknown("record", kind)
             cursor.unfamiliar += "message" in record
+
+    def _follow_commands(self, record: Json, line: int, blocks: list[Json]) -> None:
+        for block in blocks:
+            if commands.is_shell(block.get("name")):
+                given, at = block.get("input"), parse_time(record.get("timestamp"))
+                ran = self.branches.add(commands.ran(commands.given_to(given), line, at))
+                self._running[as_text(block.get("id"))] = ran
+            elif (
+                (ran := self._running.pop(as_text(block.get("tool_use_id")), []))
+                and block.get("is_error")
+                and any(map(commands.was_refused, text_parts(block.get("content"))))
+            ):
+                ran.clear()
 
     def _link(self, record: Json, line: int, is_message: bool) -> None:
         if not (name := as_text(record.get("uuid"))) or record.get("isSidechain"):
@@ -148,7 +166,9 @@ class _Session:
 
     def _said(self, turn: Turn, by_person: bool) -> Iterator[Event]:
         self._returned(turn.text)
-        return harness.said_by_user(turn) if by_person else harness.only_context(turn)
+        if by_person and self._cursor.commands:
+            yield from commands.typed_in(turn)
+        yield from harness.said_by_user(turn) if by_person else harness.only_context(turn)
 
     def _tool_result(self, block: Json, record: Json, line: int) -> Iterator[Event]:
         outcome, is_error = record.get("toolUseResult"), block.get("is_error")

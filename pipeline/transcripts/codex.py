@@ -1,5 +1,6 @@
 """Read Codex's rollout files, plain or compressed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from afterword.pipeline.storage.git import normalise_remote
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.loose_json import Json, as_dict, as_dicts, as_list, as_text, dict_in
-from afterword.pipeline.transcripts import harness, listing
+from afterword.pipeline.transcripts import commands, harness, listing
 from afterword.pipeline.transcripts.branches import Branches
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import json_lines
@@ -26,6 +27,11 @@ from afterword.pipeline.transcripts.turns import (
 _BOOKKEEPING = ("session_meta", "event_msg", "turn_context", "token_usage_record", "world_state")
 _SILENT_ITEMS = ("reasoning", "additional_tools", "compaction", "ghost_snapshot")
 _NOTE = "user_note:"
+# In code mode the model writes JavaScript, which calls the shell. Only a literal can be known.
+_SCRIPTED = re.compile(
+    r"""tools\.(?:exec_command|shell_command|shell)\(\s*\{[^{}]{0,300}?\b(?:cmd|command)["']?\s*:"""
+    r"""\s*("(?:[^"\\]|\\.)*+"|'[^'\\]*+'|`[^`\\]*+`)(?=\s*[,}])"""
+)
 
 
 def folder() -> Path:
@@ -45,6 +51,7 @@ def reader_for(clue: object) -> Reader | None:
 def read(path: Path, cursor: Cursor) -> Iterator[Event]:
     branches, calls = Branches(cursor), _Calls(is_resumed=bool(cursor.offset))
     last_said: list[Event] = []
+    running: dict[str, list[Event]] = {}
     for line, record in json_lines(path, cursor):
         kind, payload = record.get("type"), as_dict(record.get("payload"))
         item = as_text(payload.get("type"))
@@ -55,9 +62,13 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
             if payload.get("role") == "user" and _opens_a_turn(payload, said):
                 branches.prompt()
             last_said = branches.add(said) or last_said
+            if cursor.commands and not said and payload.get("role") == "user":
+                branches.add(_typed(record, line))
         elif kind == "response_item":
             if item.endswith(("_call", "_output")):
                 branches.add(calls.take(record, line))
+                if cursor.commands:
+                    _follow_commands(record, line, branches, running)
             elif item not in _SILENT_ITEMS:
                 cursor.note_unknown("item", item)
         elif kind == "compacted":  # Its summary is logged first, like any reply.
@@ -80,6 +91,7 @@ def _read_header(header: Json, path: Path, cursor: Cursor) -> None:
     cursor.folder = as_name(header.get("cwd"))
     # Normalising also drops any token in the address, before the cursor is stored.
     cursor.remote = normalise_remote(as_text(as_dict(header.get("git")).get("repository_url")))
+    cursor.branch = as_name(as_dict(header.get("git")).get("branch"))
     cursor.subagent = "subagent" in as_dict(header.get("source"))
     cursor.forked_from = as_name(header.get("forked_from_id"))
     base = as_dict(header.get("history_base"))
@@ -111,6 +123,34 @@ def _message(record: Json, line: int, cursor: Cursor) -> Iterator[Event]:
             yield from harness.said_by_user(Turn("user", text, line, at, origin="unknown"))
         else:
             yield from harness.only_context(Turn("user", text, line, at))
+
+
+def _typed(record: Json, line: int) -> Iterator[Event]:
+    for text in text_parts(record["payload"].get("content")):
+        yield from commands.typed_in(Turn("user", text, line, parse_time(record.get("timestamp"))))
+
+
+def _follow_commands(
+    record: Json, line: int, branches: Branches, running: dict[str, list[Event]]
+) -> None:
+    item = record["payload"]
+    call = as_text(item.get("call_id"))
+    if given := _commands_of(item):
+        at = parse_time(record.get("timestamp"))
+        running[call] = branches.add(ran for each in given for ran in commands.ran(each, line, at))
+    elif call in running:
+        ran = running.pop(call)
+        if any(map(commands.was_refused, text_parts(item.get("output")))):
+            ran.clear()
+
+
+def _commands_of(item: Json) -> list[object]:
+    if item["type"] == "local_shell_call":
+        return [commands.given_to(item.get("action"))]
+    if item.get("name") == "exec":
+        literals = _SCRIPTED.findall(as_text(item.get("input")))
+        return [dict_in(f'{{"": {each}}}').get("", each[1:-1]) for each in literals]
+    return [commands.given_to(item.get("arguments"))] if commands.is_shell(item.get("name")) else []
 
 
 def _marked_texts(item: Json) -> Iterator[tuple[str, str]]:

@@ -8,8 +8,8 @@ from datetime import datetime
 from pathlib import Path
 
 from afterword.pipeline.text.dates import parse_time
-from afterword.pipeline.text.loose_json import as_dict, as_text, dict_in
-from afterword.pipeline.transcripts import harness, listing
+from afterword.pipeline.text.loose_json import as_dict, as_dicts, as_text, dict_in
+from afterword.pipeline.transcripts import commands, harness, listing
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import json_lines
 from afterword.pipeline.transcripts.turns import Cursor, Event, Reader, Turn, as_name, text_parts
@@ -48,12 +48,16 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
                 cursor.note_unknown("record", role or record.get("type"))
             continue
         cursor.understood += 1
-        for text in text_parts(as_dict(record.get("message")).get("content")):
+        content = as_dict(record.get("message")).get("content")
+        for text in text_parts(content):
             if role == "user":
                 at = _time_in(text) or at
                 yield from harness.said_in_query(Turn("user", _TIME.sub("", text), line, at))
             else:
                 yield Turn("assistant", _REASONING.sub("", text), line, at)
+        for call in as_dicts(content) if cursor.commands else ():
+            if commands.is_shell(call.get("name")):
+                yield from commands.ran(commands.given_to(call.get("input")), line, at)
 
 
 def slug(path: str) -> str:

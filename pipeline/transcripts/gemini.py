@@ -8,13 +8,14 @@ from pathlib import Path
 from afterword.config.grading import GRADER_FOLDER
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.loose_json import Json, as_dict, as_dicts, as_text, dict_in
-from afterword.pipeline.transcripts import harness, listing
+from afterword.pipeline.transcripts import commands, harness, listing
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import Member, document_members, json_lines
 from afterword.pipeline.transcripts.turns import (
     Cursor,
     Event,
     Injected,
+    Ran,
     Reader,
     Turn,
     as_name,
@@ -65,6 +66,8 @@ def read_lines(path: Path, cursor: Cursor) -> Iterator[Event]:
     def put(message: Json, line: int) -> None:
         key = as_text(message.get("id")) or f"line {line} {len(messages)}"
         messages[key] = list(_message(message, lambda _: line, cursor))
+        for event in messages[key]:
+            cursor.note_opening(event)
 
     for line, record in json_lines(path, position):
         update = as_dict(record.get("$set")) or record
@@ -91,7 +94,7 @@ def _without_compressions(messages: Iterable[list[Event]]) -> Iterator[Event]:
     held: list[Event] = []
     said_at = copied_at = None
     for events in messages:
-        turn = next((event for event in events if isinstance(event, Turn)), None)
+        turn = next((event for event in events if isinstance(event, Turn | Ran)), None)
         if turn and turn.role == "assistant" and turn.text == _AFTER_A_SUMMARY:
             held, copied_at = [], turn.at if said_at and said_at != turn.at else None
         elif not (turn and turn.at and copied_at and abs(turn.at - copied_at) < _ONE_MOMENT):
@@ -119,11 +122,16 @@ def _message(message: Json, line_of: Callable[[str], int], cursor: Cursor) -> It
         # For a slash command the content is the expanded prompt, not what was typed.
         texts = text_parts(message.get("displayContent") or message["content"])
         for text in takewhile(lambda text: text.strip() != _ATTACHED, texts):
-            yield from harness.said_by_user(Turn("user", text, line_of(text), at))
+            yield from harness.said_by_user(turn := Turn("user", text, line_of(text), at))
+            yield from commands.typed_in(turn) if cursor.commands else ()
         return
     for text in filter(None, text_parts(message["content"])):
         yield Turn("assistant", text, line_of(text), at)
     for call in as_dicts(message.get("toolCalls")):
+        is_shell = cursor.commands and commands.is_shell(call.get("name"))
+        if is_shell and call.get("status") != "cancelled":
+            command = as_text(commands.given_to(call.get("args")))
+            yield from commands.ran(command, line_of(command), at)
         for result in as_dicts(call.get("result")):
             response = as_dict(as_dict(result.get("functionResponse")).get("response"))
             output = as_text(response.get("output"))

@@ -2,20 +2,22 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.loose_json import Json, as_dict, as_dicts, as_text, dict_in
-from afterword.pipeline.transcripts import harness, listing
+from afterword.pipeline.transcripts import commands, harness, listing
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import Member, document_members
 from afterword.pipeline.transcripts.turns import (
     Cursor,
     Event,
     Injected,
+    Ran,
     Reader,
     TranscriptError,
     Turn,
@@ -41,8 +43,11 @@ _SILENT_MESSAGES = frozenset(
 _SILENT_PARTS = frozenset(
     "reasoning step-start step-finish patch snapshot file agent subtask compaction retry".split()
 )
+_BY_THE_PERSON = "The following tool was executed by the user"
 # `opencode run` puts each argument that holds a space in quotation marks.
 _ONE_ARGUMENT = re.compile(r'"((?:[^"\\]|\\.)*+)"(?=\n|\Z)', re.DOTALL)
+
+_LineOf = Callable[[str], int | None]
 
 
 def database() -> Path:
@@ -72,16 +77,19 @@ def reader_for(clue: object) -> Reader | None:
 
 
 def read_export(path: Path, cursor: Cursor) -> Iterator[Event]:
-    undone_from = None
-    for member in document_members(path):
-        value = as_dict(member.value)
-        if member.key == "info":
-            undone_from = _read_header(value, cursor)
-        elif member.key == "messages":
-            message = as_dict(value.get("info")) | value
-            if undone_from and message.get("id") == undone_from:
-                return
-            yield from _message(message, member.line_of, cursor)
+    def messages() -> Iterator[tuple[Json, _LineOf]]:
+        undone_from = None
+        for member in document_members(path):
+            value = as_dict(member.value)
+            if member.key == "info":
+                undone_from = _read_header(value, cursor)
+            elif member.key == "messages":
+                message = as_dict(value.get("info")) | value
+                if undone_from and message.get("id") == undone_from:
+                    return
+                yield message, member.line_of
+
+    return _events(messages(), cursor)
 
 
 def list_sessions(path: Path) -> dict[str, float]:
@@ -119,8 +127,9 @@ def read_session(path: Path, session_id: str, cursor: Cursor) -> Iterator[Event]
                 table, times = messages, found
             if " (fork #" in as_text(header.get("title")) and times and not cursor.forked_from:
                 cursor.forked_from = _first_with(db, messages, next(iter(times.values())))
-        for name in takewhile(lambda name: name != undone_from, times):
-            yield from _message(_stored(db, table, name, cursor), lambda _: None, cursor)
+        live = takewhile(lambda name: name != undone_from, times)
+        stored = (_stored(db, table, name, cursor) for name in live)
+        yield from _events(((message, lambda _: None) for message in stored), cursor)
 
 
 def _times(db: sqlite3.Connection, table: str, session_id: str) -> dict[str, object]:
@@ -190,13 +199,23 @@ def _read_header(info: Json, cursor: Cursor) -> object:
     return dict_in(info.get("revert")).get("messageID")
 
 
-def _message(
-    message: Json, line_of: Callable[[str], int | None], cursor: Cursor
-) -> Iterator[Event]:
+def _events(messages: Iterable[tuple[Json, _LineOf]], cursor: Cursor) -> Iterator[Event]:
+    """Version 1 logs the person's own command as the assistant's, after a notice."""
+    is_persons = False
+    for message, line_of in messages:
+        for event in _message(message, line_of, cursor):
+            yield replace(event, role="user") if is_persons and isinstance(event, Ran) else event
+        is_persons = cursor.commands and text_parts(message.get("parts")) == [_BY_THE_PERSON]
+
+
+def _message(message: Json, line_of: _LineOf, cursor: Cursor) -> Iterator[Event]:
     role = as_text(message.get("role") or message.get("type"))
     at = parse_time(as_dict(message.get("time")).get("created"))
     parts = as_dicts(message.get("parts") or message.get("content"))
     parts += [{"type": "text", "text": message["text"]}] if "text" in message else []
+    if role == "shell" and cursor.commands:
+        command = as_text(message.get("command"))
+        yield from commands.ran(command, line_of(command), at, "user")
     if role in _SILENT_MESSAGES:
         return
     if role not in ("user", "assistant") or (role == "user" and not parts):
@@ -211,6 +230,9 @@ def _message(
         if kind == "tool":
             tool, state = part.get("tool") or part.get("name"), as_dict(part.get("state"))
             output = "\n".join(text_parts(state.get("output") or state.get("content")))
+            if cursor.commands and commands.is_shell(tool) and _has_run(state):
+                command = as_text(commands.given_to(state.get("input")))
+                yield from commands.ran(command, line_of(command), at)
             if tool == "question":
                 yield from harness.said_in_tool_result(Turn("user", output, line_of(output), at))
             elif harness.fetches_standing_context(f"{tool} {state.get('input')}"):
@@ -224,6 +246,13 @@ def _message(
             yield from harness.said_by_user(Turn("user", _unquoted(text), line_of(text), at))
         else:
             yield Turn("assistant", text, line_of(text), at)
+
+
+def _has_run(state: Json) -> bool:
+    error = as_text(as_dict(state.get("error")).get("message") or state.get("error"))
+    return state.get("status") != "pending" and not commands.was_refused(
+        error.removeprefix("Error: ")
+    )
 
 
 def _unquoted(prompt: str) -> str:

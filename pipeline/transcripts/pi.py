@@ -6,7 +6,7 @@ from pathlib import Path
 
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.loose_json import Json, as_dict, as_dicts, as_text
-from afterword.pipeline.transcripts import harness, listing
+from afterword.pipeline.transcripts import commands, harness, listing
 from afterword.pipeline.transcripts.branches import Branches
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import json_lines
@@ -73,10 +73,15 @@ def _message(message: Json, at: Turn, fetching: set[str], cursor: Cursor) -> Ite
     elif role == "assistant":
         yield from (Turn("assistant", text, at.line, at.at) for text in texts)
         for call in as_dicts(message.get("content")):
+            if cursor.commands and commands.is_shell(call.get("name")):
+                yield from commands.ran(commands.given_to(call.get("arguments")), at.line, at.at)
             if harness.fetches_standing_context(f"{call.get('name')} {call.get('arguments')}"):
                 fetching.add(as_text(call.get("id")))
     elif role == "toolResult":
         yield from map(Injected, texts if as_text(message.get("toolCallId")) in fetching else [])
+    elif role == "bashExecution" and cursor.commands:
+        if not message.get("excludeFromContext"):  # With `!!` the person keeps it from the agent.
+            yield from commands.ran(message.get("command"), at.line, at.at, "user")
     elif role not in _SILENT_ROLES:
         cursor.unfamiliar += 1
         cursor.note_unknown("message", role)

@@ -21,8 +21,9 @@ from afterword.pipeline.transcripts import (
     plain,
     streams,
 )
+from afterword.pipeline.transcripts.commands import fit_to_keep
 from afterword.pipeline.transcripts.listing import Transcript
-from afterword.pipeline.transcripts.turns import Cursor, Event, TranscriptError, Turn
+from afterword.pipeline.transcripts.turns import Cursor, Event, Ran, TranscriptError, Turn
 from afterword.pipeline.transcripts.withholding import on_the_record
 
 _REPEAT_WINDOW = 40
@@ -72,7 +73,10 @@ def read(
         events = _counted_once(_trimmed(_of_a_person(events, cursor)))
         # Privacy is judged on whole turns, before anything is cut out of them.
         for event in _trimmed(on_the_record(events, cursor, is_withheld)):
-            text = redact(well_formed(_bounded(event, cursor)))
+            if not isinstance(event, Ran):
+                text = redact(well_formed(_bounded(event, cursor)))
+            elif not (text := fit_to_keep(well_formed(event.text))):
+                continue
             if isinstance(event, Turn) and event.role == "user":
                 for tag in origins.unknown_tags(text):
                     cursor.note_unknown("envelope", f"<{tag}>")

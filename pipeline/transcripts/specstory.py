@@ -9,7 +9,7 @@ from pathlib import Path
 from afterword.pipeline.markdown.blanking import blanked, without
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.loose_json import as_text
-from afterword.pipeline.transcripts import harness, listing
+from afterword.pipeline.transcripts import commands, harness, listing
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.streams import text_lines
 from afterword.pipeline.transcripts.turns import Cursor, Event, Injected, Reader, Role, Turn
@@ -28,6 +28,12 @@ _ASIDE = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _RESULT = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
+_TOOL = re.compile(r'data-tool-type="(shell)"|use: \*\*([\w.]+)')
+# It stands before the output, which has a fence too.
+_COMMAND = re.compile(
+    r"^```(?:bash|sh|shell)\n(?s:(.*?))\n```|(?:^|\*\* )`([^`\n].*)`(?:</summary>)?[ \t]*$|^```",
+    re.MULTILINE,
+)
 _QUESTION = re.compile(r"^\*\*(.+\?)\*\*\s*$", re.MULTILINE)
 _ANSWER = re.compile(r"^\*\*Answer:\*\* *(.+)$", re.MULTILINE)
 
@@ -53,7 +59,7 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
         if not cursor.session_id and (session := _SESSION.match(line[:_LONGEST_HEADER])):
             cursor.session_id, at = session[1], parse_time(session[2])
         elif not in_tool and (speaker := _SPEAKER.match(line)):
-            yield from _section(opened, body)
+            yield from _section(opened, body, cursor)
             cursor.understood += 1
             name, remark = (part.lower() for part in speaker.groups(""))
             time = _TIME.search(speaker[2] or "")
@@ -69,7 +75,7 @@ def read(path: Path, cursor: Cursor) -> Iterator[Event]:
             at = at or parse_time(title[1])
         elif line.strip() and not line.startswith(("#", "<!--")):
             cursor.unfamiliar += not cursor.understood
-    yield from _section(opened, body)
+    yield from _section(opened, body, cursor)
 
 
 def _is_command(body: list[str]) -> bool:
@@ -78,7 +84,7 @@ def _is_command(body: list[str]) -> bool:
     return said.startswith("<command-message>") and "<local-command-" not in said
 
 
-def _section(opened: Turn | None, body: list[str]) -> Iterator[Event]:
+def _section(opened: Turn | None, body: list[str], cursor: Cursor) -> Iterator[Event]:
     if opened is None:
         return
     text = "\n".join(body)
@@ -86,14 +92,28 @@ def _section(opened: Turn | None, body: list[str]) -> Iterator[Event]:
     turn = replace(opened, text=without(without(said, "^<details>", "</details>"), "<!--", "-->"))
     if turn.role == "user":
         yield from harness.said_in_query(turn)
+        yield from commands.typed_in(turn) if cursor.commands else ()
         return
     yield turn
     part = _parts_of(replace(opened, text=text))
     for aside in _ASIDE.finditer(text):
         if aside["tag"] == "tool-use":
-            yield from _tool_block(part(aside, "body"), aside["attributes"])
+            block, attributes = part(aside, "body"), aside["attributes"]
         elif aside["call"]:
-            yield from _tool_block(part(aside, "call"), aside["call"].partition("\n")[0])
+            block, attributes = part(aside, "call"), aside["call"].partition("\n")[0]
+        else:
+            continue
+        yield from _ran(block, attributes) if cursor.commands else ()
+        yield from _tool_block(block, attributes)
+
+
+def _ran(block: Turn, attributes: str) -> Iterator[Event]:
+    tool = _TOOL.search(attributes)
+    found = tool and commands.is_shell(tool[1] or tool[2]) and _COMMAND.search(block.text)
+    if found and found.lastindex:
+        command = _parts_of(block)(found, found.lastindex)
+        if not any(map(commands.was_refused, _RESULT.findall(block.text, found.end()))):
+            yield from commands.ran(command.text, command.line, command.at)
 
 
 def _parts_of(turn: Turn) -> Callable[[re.Match[str], str | int], Turn]:

@@ -10,11 +10,12 @@ from afterword.pipeline.text.off_record import Reach, is_back_on_record, is_off_
 from afterword.pipeline.text.private import parted
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.transcripts.origins import parts
-from afterword.pipeline.transcripts.turns import Cursor, Event, Turn
+from afterword.pipeline.transcripts.turns import Cursor, Event, Injected, Ran, Turn
 
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?:[ \t]+|$)|[。！？]|$)", re.MULTILINE)
 _NAME = re.compile(r"\b(?=[A-Z]|[^\W\d]*+\d)\w{3,}")
 _MOST_HELD = 500
+_MOST_HELD_WITH_COMMANDS = 10_000
 
 
 class Withholding(StrEnum):
@@ -35,6 +36,7 @@ _ONCE_BEGUN = {
     Withholding.ECHOES: Withholding.REST_OF_ECHOES,
     Withholding.REPLY: Withholding.REST_OF_REPLY,
 }
+_ON_THE_RECORD = (Withholding.NOTHING, Withholding.ECHOES, Withholding.REST_OF_ECHOES)
 # Private words go with the run that read them, so a later run cannot tell an echo from the rest.
 _WITHOUT_THE_WORDS = {
     Withholding.ECHOES: Withholding.REPLY,
@@ -56,6 +58,14 @@ class _Unsaid:
             self.latest -= words.stems(public)
             self._names -= {form for w in re.findall(r"\w+", public) for form in (w, w.title())}
 
+    def is_in(self, command: str) -> bool:
+        """A name counts in any case here, since branches and files are named in lower case."""
+        if not (self.latest or self._names):
+            return False
+        names = {name.casefold() for name in self._names}
+        said = {*words.words(command), *re.findall(r"\w+", command.casefold())}
+        return bool(names & said or words.stems(command) & self.latest)
+
     def removed_from(self, reply: str) -> str:
         """Without each sentence that has a word of the last private text, or a name of any."""
 
@@ -75,10 +85,14 @@ def on_the_record(
     unsaid = _Unsaid()
     held: list[Event] = []  # The last exchange, which "that was off the record" takes back.
     last: Turn | None = None
+    most_held = _MOST_HELD_WITH_COMMANDS if cursor.commands else _MOST_HELD
     for event in events:
         text, private = parted(event.text)
-        if not isinstance(event, Turn):
+        if isinstance(event, Injected):
             held.append(replace(event, text=text))
+        elif isinstance(event, Ran):
+            if state in _ON_THE_RECORD and not (unsaid.is_in(text) or is_withheld(text)):
+                held.append(event if text == event.text else replace(event, text=text.strip()))
         elif event.role == "assistant":
             state, last = _ONCE_BEGUN.get(state, state), event
             if state in (Withholding.NOTHING, Withholding.REST_OF_ECHOES) and not is_withheld(text):
@@ -91,7 +105,7 @@ def on_the_record(
             if request == Reach.TURN_BEFORE or (request and is_part):
                 turns = [each for each in held if isinstance(each, Turn)]
                 unsaid.hear("", " ".join(turn.text for turn in turns if turn.role == "user"))
-                held = [each for each in held if not isinstance(each, Turn)]
+                held = [each for each in held if isinstance(each, Injected)]
             if is_new:
                 yield from held
                 held = []
@@ -104,7 +118,7 @@ def on_the_record(
                     state = Withholding.ECHOES
             unsaid.hear(*((text, private) if is_kept else ("", event.text)))
             last = event
-        if len(held) > _MOST_HELD:
+        if len(held) > most_held:
             yield held.pop(0)
     cursor.withholding = state
     yield from held
