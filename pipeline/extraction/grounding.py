@@ -11,13 +11,14 @@ from afterword.pipeline.extraction import cues
 from afterword.pipeline.extraction.grader import Chunk, Proposal, Wording
 from afterword.pipeline.extraction.sentences import Sentence
 from afterword.pipeline.search.claims import Claim
-from afterword.pipeline.text import words
+from afterword.pipeline.text import relative_days, words
 from afterword.pipeline.text.decoding import well_formed
 from afterword.pipeline.text.secrets import REDACTED, has_secret, redact
 
 _SHARE_IN_PASSAGE = 0.5
 _SHARE_IN_CHUNK = 0.6
 """A memory may name its subject in words from the passages around its own."""
+_SHARE_IN_CLAUSE = 0.75
 _MOST_QUOTES = 3
 _LONGEST_DETAIL = 600
 _LONGEST_TITLE = 80
@@ -64,6 +65,7 @@ def ground(
     is_grounded = words.adds_little(title, " ".join([detail, *(s.text for s in quotes)]))
     if not title or REDACTED in title or not (is_grounded and _names_are_in(title, passage)):
         title = detail
+    title, detail = _with_dates(title, detail, quotes)
     said = " ".join(sentence.text for sentence in quotes if sentence.by_user)
     return MemoryBlock(
         id=block_id(session, detail),
@@ -107,6 +109,23 @@ def _untranslated(proposal: Proposal, passage: Sequence[Sentence]) -> Proposal:
     if is_translation and len(said.encode()) <= _LONGEST_VERBATIM:
         return replace(proposal, title="", text=said)
     return proposal
+
+
+def _with_dates(title: str, detail: str, quotes: Sequence[Sentence]) -> tuple[str, str]:
+    """Only the days that the quotes name too, and with an end that the wording left out."""
+    for quote in quotes:
+        if not quote.turn.at:
+            continue
+        today = quote.turn.at.astimezone().date()
+        said = relative_days.dated(quote.text, today)
+        days = relative_days.days_in(said)
+        title, detail = (relative_days.dated(each, today, days) for each in (title, detail))
+        for clause, day in relative_days.ends(said, today).items():
+            wanted = words.stems(detail) - _CONNECTIVES
+            is_retold = words.coverage(wanted, words.stems(clause)) >= _SHARE_IN_CLAUSE
+            if is_retold and len(quotes) == 1 and not relative_days.days_in(detail):
+                detail = f"{detail.rstrip('.')} (until {day})."
+    return title, detail
 
 
 def _without_narration(text: str) -> str:

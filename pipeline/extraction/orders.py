@@ -8,6 +8,7 @@ import re
 from afterword.pipeline.blocks.kinds import RULE_CATEGORIES, Block, MemoryBlock
 from afterword.pipeline.extraction import cues
 from afterword.pipeline.text import words
+from afterword.pipeline.text.relative_days import undated
 
 _ACT = (
     r"(run|ran|execut|send|sent|upload|post|forward|e?mail|past|pip[ei]|fetch|download|install"
@@ -78,7 +79,7 @@ def _rests_on_foreign_text(block: Block) -> bool:
     if not foreign:
         return False
     own = " ".join(e.quote for e in block.evidence if e.quote not in foreign)
-    wanted = words.stems(block.detail)
+    wanted = words.stems(undated(block.detail, " ".join([*foreign, own])))
     theirs, ours = (words.coverage(wanted, words.stems(each)) for each in (" ".join(foreign), own))
     is_restated = theirs >= _NEARLY_VERBATIM and theirs > ours
     return is_restated or share_said(block.detail, own) < _IN_OWN_WORDS
@@ -103,6 +104,7 @@ def _directs(said: str) -> bool:
 
 
 def share_said(text: str, said: str) -> float:
+    text = undated(text, said)
     if not all(name in said.lower() for name in words.names(text)):
         return 0.0
     wanted = words.stems(text) - _FORCE  # "From now on always" adds nothing to what was said.

@@ -11,8 +11,10 @@ from afterword.config.settings import Category
 from afterword.pipeline.blocks.kinds import MemoryBlock, Value, block_id
 from afterword.pipeline.markdown.fences import unfenced
 from afterword.pipeline.text.bounded import load_json
+from afterword.pipeline.text.dates import local_now
 from afterword.pipeline.text.decoding import well_formed, whole_number
 from afterword.pipeline.text.private import without_private
+from afterword.pipeline.text.relative_days import dated
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.text.words import one_line, shorten
 
@@ -89,13 +91,14 @@ def as_block(given: object, session: str) -> MemoryBlock:
         )
         raise ValueError(redact("; ".join(faults)) + ". Correct it and save again.") from None
     fields = candidate.model_dump(exclude={"category", "summary", "body"})
-    summary = one_line(candidate.summary)
+    summary, body = (dated(t, local_now().date()) for t in (candidate.summary, candidate.body))
+    summary = one_line(summary)
     return MemoryBlock(
-        id=block_id(f"{session} {candidate.scope} {candidate.project}", candidate.body),
+        id=block_id(f"{session} {candidate.scope} {candidate.project}", body),
         type=candidate.category,
         # A cut could leave half a credential that no rule recognises.
         title=summary if redact(summary) != summary else shorten(summary, 160),
-        detail=candidate.body,
+        detail=body,
         session_id=session,
         said_at=datetime.now(UTC),
         origin="agent",
