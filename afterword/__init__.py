@@ -22,17 +22,20 @@ if TYPE_CHECKING:
     from afterword.commands import team as team
     from afterword.commands import user as user
     from afterword.commands.activity import *
+    from afterword.commands.archiving import *
     from afterword.commands.briefing import *
     from afterword.commands.doctor import *
     from afterword.commands.evaluation import *
     from afterword.commands.findings import *
     from afterword.commands.grading import *
     from afterword.commands.health import *
+    from afterword.commands.history import *
     from afterword.commands.installing import *
     from afterword.commands.opting import *
     from afterword.commands.reviewing import *
     from afterword.commands.saving import *
     from afterword.commands.searching import *
+    from afterword.commands.steering import *
     from afterword.commands.upkeep import *
 
 __version__ = "0.1.0"

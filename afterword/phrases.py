@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from afterword.pipeline.blocks.kinds import Evidence
+    from afterword.pipeline.jobs.excerpting import Waiting
 
 
 def counted(number: int, noun: str) -> str:
@@ -29,6 +30,28 @@ def quote_lines(evidence: "Sequence[Evidence]") -> "Iterator[str]":
     for each in evidence:
         place = ", ".join(filter(None, [each.speaker, f"line {each.line}" if each.line else ""]))
         yield f"  > {each.quote} {dim(f'({place})') if place else ''}".rstrip()
+
+
+def who(speaker: str, form: str) -> str:
+    """Whose an excerpt is, as the person is told."""
+    if form == "pasted":
+        return "Pasted"
+    return ("You" if speaker == "user" else "Agent") + " ran" * (form == "ran")
+
+
+def waiting_notes(waiting: "Waiting") -> "Iterator[str]":
+    if waiting.unread:
+        yield "Past sessions have not been read yet. `afterword archive` makes them searchable."
+    if waiting.unembedded:
+        yield (
+            f"Only keywords match in {counted(waiting.unembedded, 'excerpt')} so far. "
+            "`afterword archive` or the next run embeds them."
+        )
+    if waiting.ungraded:
+        yield (
+            f"Memories of {counted(waiting.ungraded, 'session')} are still to come. "
+            "`afterword status` says what they wait for."
+        )
 
 
 def span_from_now(moment: "datetime") -> str:

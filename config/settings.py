@@ -59,10 +59,16 @@ class Transcripts(Section):
         default=[], description="More folders to search, such as repositories with Aider history."
     )
     exclude: list[UserPath] = Field(
-        default=[], description="Never grade sessions held in these folders."
+        default=[], description="Never grade or archive sessions held in these folders."
     )
     since: Annotated[date | None, BeforeValidator(_day)] = Field(
         default=None, description="Skip transcripts last changed before this day."
+    )
+    archive_days: int | None = Field(
+        default=None,
+        ge=0,
+        le=100_000,
+        description="Delete an archived session this long after its end. 0 keeps none.",
     )
 
 

@@ -14,15 +14,16 @@ from afterword.config.progress import Progress
 from afterword.config.settings import ProjectFile, ProjectOptions, ProjectStore, SensitiveClass
 from afterword.pipeline.blocks.backlog import Backlog
 from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.search.staleness import Staleness
 from afterword.pipeline.search.visibility import Visibility
 from afterword.pipeline.storage import projects, succession
 from afterword.pipeline.storage.database import Database
-from afterword.pipeline.storage.files import Edit
+from afterword.pipeline.storage.files import Edit, is_inside
 from afterword.pipeline.storage.git import RefusedError
 from afterword.pipeline.storage.journal import Batch, Journal
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.storage.trust import Trust
-from afterword.pipeline.stores import catalogue
+from afterword.pipeline.stores import borrowed, catalogue
 from afterword.pipeline.stores.memories import tombstones
 from afterword.pipeline.stores.memories.store import MemoryStore
 from afterword.pipeline.stores.places import Places, StoreName
@@ -30,6 +31,9 @@ from afterword.pipeline.stores.protocol import Store
 from afterword.pipeline.text.dates import local_now
 
 if TYPE_CHECKING:
+    from afterword.pipeline.archive.index import ExcerptIndex
+
+    from afterword.pipeline.archive.folder import Archive
     from afterword.pipeline.markdown.editing import Files
     from afterword.pipeline.search.index import Index
     from afterword.pipeline.stores.opened import Opened
@@ -66,6 +70,18 @@ class Workspace:
         from afterword.pipeline.search.index import Index
 
         return Index(self.home, self.settings.embedder, self.db, self.progress)
+
+    @cached_property
+    def archive(self) -> "Archive":
+        from afterword.pipeline.archive.folder import Archive
+
+        return Archive(self.home)
+
+    @cached_property
+    def excerpts(self) -> "ExcerptIndex":
+        from afterword.pipeline.archive.index import ExcerptIndex
+
+        return ExcerptIndex(self.archive, self.settings.embedder, self.db, self.progress)
 
     @property
     def global_store(self) -> MemoryStore:
@@ -122,11 +138,13 @@ class Workspace:
         return list(catalogue.stores_in(self.places(project), deciding))
 
     def stores(self, everywhere: bool = False) -> list[Store]:
-        """All five systems: what recall searches."""
-        if not everywhere:
-            return [*self.memory_stores(self.project), *self.project_stores(self.project)]
-        own = (store for each in self.all_projects() for store in self.project_stores(each))
-        return [*self.all_memory_stores(), *own]
+        """All five systems, and the notes that are only read: what recall searches."""
+        seen = self.all_projects() if everywhere else [self.project]
+        memories = self.all_memory_stores() if everywhere else self.memory_stores(self.project)
+        own = (store for each in seen for store in self.project_stores(each))
+        notes = [each for store in memories for each in borrowed.linked(store, self.home)]
+        notes += (each for project in seen for each in self._agents_memory(project))
+        return [*memories, *own, *borrowed.not_within([each.root for each in memories], notes)]
 
     def shelves(self, everywhere: bool = False) -> list[Shelf]:
         return [shelf for store in self.stores(everywhere) for shelf in store.shelves()]
@@ -163,12 +181,19 @@ class Workspace:
                 for folder in sorted(filter(path.is_relative_to, folders))[-1:]
             )
 
+        def checkout_of(path: Path) -> Path | None:
+            """A global memory is about no one repository."""
+            owners = (p for p in seen for s in self.memory_stores(p) if s.root in path.parents)
+            owner = next(owners, None) if everywhere else project
+            return owner.root if owner and self.global_store.root not in path.parents else None
+
         return Visibility(
             forgotten={stone.id for store in stores for stone in tombstones.read(store)},
             disputed=self.backlog.disputed(),
             classes=[kind for each in seen for kind in self.sensitive_classes(each)],
             is_trusted=is_trusted,
             today=local_now().date(),
+            code=Staleness(checkout_of),
         )
 
     def places(self, project: Project | None = None) -> Places:
@@ -218,7 +243,10 @@ class Workspace:
         project = project or self.project
         with self.journal.batch(project.key, reason, project.root) as batch:
             yield (files := self.files(*named, project=project))
-            self.apply(batch, project, files.edits(), reason)
+            from afterword.pipeline.stores.memories.ignored import refuse_new_lines
+
+            refuse_new_lines(edits := files.edits(), self.ignored(project))
+            self.apply(batch, project, edits, reason)
             files.batch = batch.id if batch.used else None
 
     def apply(
@@ -289,6 +317,15 @@ class Workspace:
         stores = [*self.memory_stores(project), *self.project_stores(project)]
         shelves = (shelf for store in stores for shelf in store.shelves())
         return [shelf for shelf in shelves if shelf.root.is_relative_to(project.root)]
+
+    def _agents_memory(self, project: Project) -> Iterator[borrowed.Borrowed]:
+        def is_wanted(folder: Path) -> bool:
+            return not any(is_inside(folder, each) for each in self.settings.transcripts.exclude)
+
+        known = self.db.rows("SELECT path FROM project_paths WHERE project = ?", project.key)
+        folders = dict.fromkeys([*(Path(path) for (path,) in known), project.root])
+        wanted = filter(is_wanted, folders) if is_wanted(project.root) else ()
+        return borrowed.of_agents(project.key, wanted)
 
     def _folder_in_home(self, key: str) -> Path:
         return self.home / "memory" / "projects" / key

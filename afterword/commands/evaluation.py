@@ -20,6 +20,7 @@ from afterword.pipeline.extraction.usage import Usage
 from afterword.pipeline.jobs import scoring
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.scoring import Verdict
+from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.jobs.worker import SessionResult, Worker
 from afterword.pipeline.storage.database import Database
 from afterword.pipeline.workspace import Workspace
@@ -111,7 +112,7 @@ def evaluate(
 def _grade_apart(real: Workspace, path: Path, grader: Grader) -> list[SessionResult]:
     with tempfile.TemporaryDirectory() as home, closing(Database(Path(home, "state.sqlite"))) as db:
         scratch = Workspace(Path(home), db, Path(home), real.progress)
-        worker = Worker(scratch, [path])
+        worker = Worker(scratch, Sources(scratch, [path]))
         worker.take_in()
         return worker.grade(grader)
 

@@ -5,10 +5,11 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from afterword.commands._waiting import means_for
+from afterword.commands._waiting import estimate, estimate_in_words, holds, means_for
 from afterword.config.progress import Progress
 from afterword.declaring import Folder, Help, command
 from afterword.graders.choice import grader_for
@@ -17,29 +18,66 @@ from afterword.graders.power import lower_priority
 from afterword.graders.waits import clear_notes
 from afterword.phrases import counted, short_path
 from afterword.pipeline.extraction.usage import Usage
-from afterword.pipeline.jobs import running
+from afterword.pipeline.jobs import archiving, running
 from afterword.pipeline.jobs.opening import open_workspace
+from afterword.pipeline.jobs.pace import Estimate
+from afterword.pipeline.jobs.promotion import Promoted
 from afterword.pipeline.jobs.running import RunReport as RunReport
-from afterword.pipeline.jobs.worker import Worker, only_worker
+from afterword.pipeline.jobs.sources import Sources
+from afterword.pipeline.jobs.worker import Worker, is_active, only_worker
 from afterword.pipeline.storage.database import PAUSED
+from afterword.pipeline.text.words import one_line
 from afterword.pipeline.transcripts import plain
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.queue import Queue
 from afterword.pipeline.workspace import Workspace
-from afterword.terminal import bold, warning
+from afterword.terminal import bold, dim, warning
 
 Source = str | Path | Sequence[Mapping[str, object]]
+
+_DUE, _NOT_YET = "it would be graded", "it would be graded once it is idle"
+_MOST_LISTED = 20
+
+
+class DryRun(RunReport):
+    """The sessions that wait are `deferred`."""
+
+    estimate: Estimate
+
+
+def _dry_lines(report: DryRun) -> Iterator[str]:
+    waiting = [each for each in report.sessions if each.reason in (_DUE, _NOT_YET)]
+    yield f"Would grade {counted(len(waiting), 'session')}{':' if waiting else '.'}"
+    for each in waiting[:_MOST_LISTED]:
+        yield f"  {short_path(each.path)} ({each.project}{', once idle' * (each.reason != _DUE)})"
+    if len(waiting) > _MOST_LISTED:
+        yield f"  {len(waiting) - _MOST_LISTED:,} more, which --json lists."
+    if waiting:
+        yield f"That takes {estimate_in_words(report.estimate)}."
+    if report.deferred:
+        yield f"A run would wait for now: {report.deferred}."
+
+
+def _promoted_lines(promoted: Promoted) -> Iterator[str]:
+    yield promoted.summary
+    for each in (*promoted.stored, *promoted.for_review):
+        held = f"[held: {', '.join(each.reasons)}] " if each.reasons else ""
+        yield f"  {held}{one_line(each.text) or '(sensitive)'} {dim(f'({each.id}, {each.project})')}"
 
 
 def _report_lines(report: RunReport, paths: Sequence[str]) -> Iterator[str]:
     failed = (f"{each.path}: {each.reason}" for each in report.sessions if each.status == "failed")
     yield from map(warning, [*failed, *report.failures])
+    if isinstance(report, DryRun):
+        yield from _dry_lines(report)
+        return
     for session in report.sessions:
         if session.status == "graded":
             name = bold(short_path(session.path))
             stopped = f", and {session.stopped} stopped for a credential" * bool(session.stopped)
             yield f"{name}: {counted(len(session.blocks), 'block')} for {session.project}{stopped}"
-            yield from (f"  {block.type}: {block.detail}" for block in session.blocks if paths)
+            shown = session.blocks if paths and not report.promoted else []  # Or they follow.
+            yield from (f"  {block.type}: {block.detail}" for block in shown)
     if unknown := sorted({name for session in report.sessions for name in session.unknown}):
         yield f"Not understood, so not taken for your words: {', '.join(unknown)}."
     left_out = Counter(s.reason for s in report.sessions if s.status == "unchanged" and s.reason)
@@ -55,7 +93,7 @@ def _report_lines(report: RunReport, paths: Sequence[str]) -> Iterator[str]:
     tokens = counted(usage.input_tokens + usage.output_tokens, "token")
     yield f"Transcripts: {tally}. Used {counted(usage.calls, 'call')} and {tokens}."
     if report.promoted:
-        yield report.promoted.summary
+        yield from _promoted_lines(report.promoted)
     for path in report.reports.saved if report.reports else []:
         yield f"Saved the report as {short_path(path)}"
 
@@ -72,7 +110,8 @@ def grade(
         if not paths:
             return RunReport(sessions=[], usage=ledger.usage())
         ledger.prune()
-        worker = Worker(workspace, _named(workspace, paths), again)
+        archiving.keep_up(workspace, sources := Sources(workspace, _named(workspace, paths)))
+        worker = Worker(workspace, sources, again)
         worker.take_in()
         sessions = worker.grade(grader_for(workspace, True, ledger))
         return RunReport(sessions=sessions, usage=ledger.usage())
@@ -106,12 +145,41 @@ def run(
         if not free:
             return RunReport(sessions=[], usage=Usage(), deferred="another run is at work")
         means = means_for(workspace, not paths, may_download)
-        return running.run(workspace, means, _named(workspace, paths))
+        return running.run(workspace, means, Sources(workspace, _named(workspace, paths)))
+
+
+def dry_run(*paths: Source, project: Folder = None, progress: Progress | None = None) -> DryRun:
+    """What `run` would grade, and what that would take. It changes nothing and calls no model."""
+    from afterword.graders.plain import PlainGrader
+    from afterword.pipeline.jobs.rehearsal import scratch_copy
+
+    folder = None if project is None else Path(project).expanduser()
+    with open_workspace(project, progress) as real, scratch_copy(real, folder) as workspace:
+        worker = Worker(workspace, Sources(workspace, _named(workspace, paths)))
+        worker.take_in()
+        sessions = worker.grade(PlainGrader(), hold_up=_DUE)
+        forgotten = cache(workspace.forgotten_sessions)
+        waiting = {each.id: each for each in Queue(workspace.db).waiting()}
+        due = []
+        for result in (each for each in sessions if each.reason == _DUE):
+            session = waiting[result.session_id or ""]
+            if session.id in forgotten(session.project):
+                result.status, result.reason = "unchanged", "it was forgotten"
+                continue
+            due.append(session.id)
+            result.reason = _NOT_YET if not paths and is_active(session, workspace) else _DUE
+        return DryRun(
+            sessions=sessions,
+            usage=Usage(),
+            deferred=next((hold.reason for hold in holds(workspace)), None),
+            estimate=estimate(workspace, due),
+        )
 
 
 @command("run", _report_lines, fails=lambda report: report.failed)
 def _run(
     *paths: Annotated[str, Help("Take just these, idle or not.", "[PATH]...")],
+    is_dry: Annotated[bool, Help("Only show what waits, and its time.", "--dry-run")] = False,
     project: Folder,
     progress: Progress | None,
 ) -> RunReport:
@@ -120,6 +188,8 @@ def _run(
     This is the job to put in cron. With no terminal it runs at low priority, and never downloads
     the embedded model.
     """
+    if is_dry:
+        return dry_run(*paths, project=project, progress=progress)
     if not (is_attended := sys.stderr.isatty()):
         lower_priority()
     return run(*paths, may_download=is_attended, project=project, progress=progress)

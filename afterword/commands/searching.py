@@ -2,30 +2,40 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Annotated
 
-from afterword.config.errors import InputError
+from afterword.config.errors import AfterwordError, InputError
 from afterword.config.limits import LONGEST_QUERY
 from afterword.config.progress import Progress
 from afterword.declaring import Folder, Help, Show, command
-from afterword.phrases import counted, short_path
+from afterword.phrases import counted, short_path, waiting_notes, who
 from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.jobs.excerpting import Excerpt as Excerpt
+from afterword.pipeline.jobs.excerpting import Excerpting
+from afterword.pipeline.jobs.excerpting import Waiting as Waiting
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.search.recall import Question, Result, answer
+from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.storage.database import INDEX_ERROR
 from afterword.pipeline.text.decoding import well_formed
-from afterword.terminal import bold, dim, warning
+from afterword.pipeline.workspace import Workspace
+from afterword.terminal import Aside, bold, dim, warning
 
 log = logging.getLogger(__name__)
+
+_SESSION = "session"
 
 
 class Recall(Value):
     results: list[Result]
-    """Best first. Empty when nothing is relevant."""
+    """Stored records, best first. Empty when nothing is relevant."""
+    sessions: list[Excerpt]
+    """Excerpts of past sessions, best first."""
+    waiting: Waiting
 
 
 class Reindexed(Value):
@@ -47,7 +57,7 @@ def recall(
     project: Folder = None,
     progress: Progress | None = None,
 ) -> Recall:
-    """Search this project's memories and the global ones, by meaning and by keyword.
+    """Search this project's stores and past sessions, and the global memories.
 
     `unfinished` is for search as you type: the last word also matches as the start of a word.
     """
@@ -91,33 +101,65 @@ def _answers(
         raise InputError("The limit must be 1 or more.")
     with open_workspace(project, progress) as workspace:
         workspace.index.warm_up()
-        shelves, warned = workspace.shelves(all_projects), set()
+        shelves, warned = workspace.shelves(all_projects), set[str]()
         for query in queries:
             if len(query) > LONGEST_QUERY:
                 raise InputError(f"The query is over {LONGEST_QUERY} characters. Shorten it.")
-            listings = [shelf.listing() for shelf in shelves]
-            if not query.strip() or not any(listings):
-                yield Recall(results=[])
-                continue
-            question = replace(
-                asked, text=well_formed(query), kind=asked.kind and asked.kind.lower()
-            )
-            visibility = workspace.visibility(workspace.project, all_projects)
-            results = workspace.index.search(
-                shelves, partial(answer, workspace.index, question, visibility), listings
-            )
-            for problem in workspace.index.problems(shelves):
-                if problem not in warned:
-                    log.warning("%s", problem)
-                    warned.add(problem)
-            yield Recall(results=results)
+            kind = asked.kind and asked.kind.lower()
+            question = replace(asked, text=well_formed(query).strip(), kind=kind)
+            past, excerpts = Excerpting(workspace, all_projects), []
+            results = _stored(workspace, shelves, question, all_projects, warned)
+            if question.text and kind in (None, _SESSION) and past.has_any:
+                try:
+                    excerpts = past.search(question)
+                except AfterwordError as error:  # The stores still have something to say.
+                    log.warning("%s", error)
+            yield Recall(results=results, sessions=excerpts, waiting=past.waiting())
 
 
-def _result_lines(found: Recall) -> Iterator[str]:
-    for number, result in enumerate(found.results, 1):
-        snippet = result.snippet
-        for start, stop in reversed(result.highlights):
-            snippet = snippet[:start] + bold(snippet[start:stop]) + snippet[stop:]
+def _stored(
+    workspace: Workspace,
+    shelves: Sequence[Shelf],
+    question: Question,
+    everywhere: bool,
+    warned: set[str],
+) -> list[Result]:
+    listings, index = [shelf.listing() for shelf in shelves], workspace.index
+    if not question.text or not any(listings):
+        return []
+    visibility = workspace.visibility(workspace.project, everywhere)
+    results = index.search(shelves, partial(answer, index, question, visibility), listings)
+    for problem in index.problems(shelves):
+        if problem not in warned:
+            log.warning("%s", problem)
+            warned.add(problem)
+    return results
+
+
+def _marked(snippet: str, highlights: Sequence[tuple[int, int]]) -> str:
+    for start, stop in reversed(highlights):
+        snippet = snippet[:start] + bold(snippet[start:stop]) + snippet[stop:]
+    return snippet
+
+
+def _recall_lines(found: Recall) -> Iterator[str]:
+    yield from _result_lines(found.results)
+    if found.sessions:
+        yield from ["", "From past sessions:"][not found.results :]
+    for number, each in enumerate(found.sessions, len(found.results) + 1):
+        yield f"{number}. {who(each.speaker, each.form)}: {_marked(each.snippet, each.highlights)}"
+        place = short_path(each.transcript) + (f":{each.line}" if each.line else "")
+        yield dim(f"   {each.agent} · {each.said_at.astimezone():%F %R} · {each.id} · {place}")
+    if not (found.results or found.sessions):
+        yield "Nothing relevant."
+    if found.sessions:
+        yield Aside(dim("`afterword excerpt ID` shows the turns around one."))
+    yield from map(Aside, waiting_notes(found.waiting))
+
+
+def _result_lines(results: Sequence[Result]) -> Iterator[str]:
+    for number, result in enumerate(results, 1):
+        snippet = _marked(result.snippet, result.highlights)
         labels = "".join(f"[{label}] " for label in result.labels)
         if result.snippet.startswith(result.title.rstrip("…")):
             yield f"{number}. {labels}{snippet}"
@@ -133,12 +175,12 @@ def _result_lines(found: Recall) -> Iterator[str]:
         yield dim("   " + " · ".join(facts))
 
 
-@command("recall", _result_lines, empty="Nothing relevant.")
+@command("recall", _recall_lines)
 def _recall(
     *query: Annotated[str, Help("Plain text, or - to read one a line from stdin.", "QUERY")],
     limit: Annotated[int, Help("At most this many results.", "-n")] = 5,
     kind: Annotated[
-        str | None, Help("memory, finding, episode, state, user, or a type: decision.", "K")
+        str | None, Help("memory, finding, episode, state, user, session, or a type.", "K")
     ] = None,
     all_projects: Annotated[bool, Help("Search every project.", "--all")] = False,
     deep: Annotated[bool, Help("Rerank: slower, more accurate.")] = False,
@@ -148,7 +190,7 @@ def _recall(
     progress: Progress | None,
     show: Show,
 ) -> None:
-    """Search all five memory systems by meaning and by keyword."""
+    """Search what is stored and what was said, by meaning and by keyword."""
     lines = iter(lambda: sys.stdin.readline(2 * LONGEST_QUERY), "")  # Longer is refused.
     queries = (
         (line.strip("\r\n\ufeff") for line in lines) if query == ("-",) else _one(" ".join(query))
@@ -171,6 +213,7 @@ def reindex(*, project: Folder = None, progress: Progress | None = None) -> Rein
         index.discard()
         workspace.db.set_mark(INDEX_ERROR, None)
         index.refresh(shelves)
+        workspace.excerpts.rebuild()
         skipped = index.problems(shelves)
         files = sum(len(shelf.listing()) for shelf in shelves) - len(skipped)
         return Reindexed(files=files, sections=index.table.count(), skipped=skipped)

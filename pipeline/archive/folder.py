@@ -21,7 +21,9 @@ class Archive:
 
     def __init__(self, home: Path) -> None:
         self.root = home / "sessions"
-        self.problems: list[str] = []
+        self.notes = self.root / "read.json"
+        """What has been read into it. Without this file, everything is read again."""
+        self.problems: dict[Path, str] = {}
 
     def folder_of(self, project: str) -> Path:
         """Its own time changes whenever afterword writes or removes a page in it."""
@@ -29,6 +31,9 @@ class Archive:
 
     def projects(self) -> list[str]:
         return sorted(folder.name for folder in self.root.glob("*/"))
+
+    def has_any(self, projects: Iterable[str]) -> bool:
+        return any(self.folder_of(project).is_dir() for project in projects)
 
     def listing(self, project: str) -> dict[str, str]:
         """The name of each page, with what differs once it has changed."""
@@ -55,13 +60,17 @@ class Archive:
         return None
 
     def read(self, head: Head) -> list[Said]:
-        with self._skipping(head.path):
-            return pages.said_in(read_if_present(head.path, LARGEST_MARKDOWN_TRANSCRIPT) or b"")
-        return []
+        return self.content(head)[1]
 
-    def report(self, problem: str) -> None:
-        if problem not in self.problems:
-            self.problems.append(problem)
+    def content(self, head: Head) -> tuple[bytes | None, list[Said]]:
+        with self._skipping(head.path):
+            content = read_if_present(head.path, LARGEST_MARKDOWN_TRANSCRIPT)
+            return content, pages.said_in(content or b"")
+        return None, []
+
+    def report(self, path: Path, problem: str) -> None:
+        if path not in self.problems:
+            self.problems[path] = problem
             log.warning("%s", problem)
 
     @contextmanager
@@ -73,6 +82,7 @@ class Archive:
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             self.report(
+                path,
                 f"{path}: skipped ({cause}). Mend it, or delete it and run "
-                "`afterword archive --again`."
+                "`afterword archive --again`.",
             )

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, cast
 from afterword.pipeline.markdown import frontmatter
 from afterword.pipeline.text.dates import parse_time, timestamp
 from afterword.pipeline.text.decoding import decode, whole_number
+from afterword.pipeline.text.digests import digest
 from afterword.pipeline.transcripts.turns import Role
 
 Form = Literal["said", "answered", "pasted", "ran"]
@@ -51,6 +52,11 @@ class Head:
     @property
     def project(self) -> str:
         return self.path.parent.name
+
+
+def name_of(session: str, *identity: str) -> str:
+    readable = "-".join(re.findall("[a-z0-9]+", session.lower()))[:36] or "session"
+    return f"{readable}-{digest(session, *identity, length=10)}.md"
 
 
 def written(head: Head, said: Sequence[Said]) -> bytes:

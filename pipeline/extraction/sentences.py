@@ -96,6 +96,13 @@ def finely(sentences: Iterable[Sentence]) -> list[Sentence]:
     ]
 
 
+def quotable(text: str) -> Iterator[str]:
+    """Every stretch that could be quoted, finest first. Code counts too."""
+    for line in text.split("\n"):
+        for piece in _pieces(_DECORATION.sub("", line, count=1).strip(" |\t")):
+            yield from dict.fromkeys([*filter(None, _ANY_SENTENCE_END.split(piece)), piece])
+
+
 def _pieces(line: str) -> Iterator[str]:
     # A short line, a table's row or a listed option loses its sense when it is cut up.
     whole = len(line) <= _SHORT_LINE or " | " in line

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Protocol
 
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.extraction.usage import Usage
+from afterword.pipeline.jobs import archiving
 from afterword.pipeline.jobs.inbox import Collected, collect
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.promotion import Promoted, promote_backlog
+from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.jobs.triage import triage_of
 from afterword.pipeline.jobs.worker import SessionResult, Worker, only_worker
 from afterword.pipeline.storage import projects, spool
 from afterword.pipeline.storage.database import LAST_RUN
 from afterword.pipeline.storage.git import RefusedError
-from afterword.pipeline.transcripts.listing import Transcript, is_there
+from afterword.pipeline.transcripts.listing import is_there
 from afterword.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -70,21 +72,24 @@ class RunReport(Value):
 def run(
     workspace: Workspace,
     means: Means,
-    paths: Sequence[Path | Transcript],
+    sources: Sources,
     must_yield: Callable[[], bool] = bool,
 ) -> RunReport:
-    """Without `paths`, the agents' folders are searched. Call it as the only worker."""
+    """Call it as the only worker."""
     ledger, grader = means.ledger, means.grader
     ledger.prune()
-    worker = Worker(workspace, paths, by_hook=ledger.background)
-    worker.take_in()  # Even when held up, since agents delete old transcripts.
-    if not paths:
+    # Even when held up, since agents delete old transcripts.
+    archiving.keep_up(workspace, sources)
+    (worker := Worker(workspace, sources)).take_in()
+    if not sources.paths:
         workspace.db.set_mark(LAST_SCAN, str(time.time()))
     if reason := means.held_up():
         return RunReport(
             sessions=worker.grade(grader, reason), usage=ledger.usage(), deferred=reason
         )
     ledger.note_fault(None)  # If it still stands, this run meets it again.
+    stop_at = time.monotonic() + 30 * workspace.settings.limits.run_minutes  # Half of the run.
+    archiving.index(workspace, lambda: must_yield() or time.monotonic() > stop_at)
     # What an earlier run left goes first, or a long queue would use up every day's calls.
     is_behind = workspace.backlog.count("staged")
     earlier = promote_backlog(workspace, grader.judge) if is_behind else None
@@ -105,12 +110,16 @@ def follow_up(notes: Sequence[str], means_for: Callable[[Workspace], Means]) -> 
             ended += [path] if spool.says_ended(note) else []
     if not folders:
         return
+    with open_workspace(None) as workspace:
+        noted = Sources(workspace, [*map(Path, folders)], folders)
+        archiving.keep_up(workspace, noted)  # At once, and not when another run has finished.
+        _renew_briefs(workspace, {folders[str(path)] for path in ended})
     with open_workspace(None) as workspace, only_worker(workspace, wait=True):
-        Worker(workspace, [*map(Path, folders)]).take_in(folders)
+        Worker(workspace, Sources(workspace, noted.paths, folders)).take_in()
         means = means_for(workspace)
         means.ledger.ended = {str(path) for path in ended}
         if ended:
-            run(workspace, means, ended)
+            run(workspace, means, Sources(workspace, ended, folders))
             _renew_briefs(workspace, {folders[str(path)] for path in ended})
 
         def another_has_ended() -> bool:
@@ -119,7 +128,7 @@ def follow_up(notes: Sequence[str], means_for: Callable[[Workspace], Means]) -> 
         # A killed agent fires no hook, so the rest are looked for as the schedule would.
         since_scan = abs(time.time() - float(workspace.db.mark(LAST_SCAN) or 0))
         if since_scan > 60 * workspace.settings.limits.idle_minutes:
-            run(workspace, means, [], another_has_ended)
+            run(workspace, means, Sources(workspace), another_has_ended)
 
 
 def _renew_briefs(workspace: Workspace, folders: set[str]) -> None:

@@ -2,10 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -20,14 +20,12 @@ from afterword.config.limits import LONGEST_TURN
 from afterword.config.loading import load_settings
 from afterword.config.settings import Transcripts
 from afterword.pipeline.blocks.kinds import MemoryBlock
-from afterword.pipeline.storage import projects
+from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.storage.failures import explained
-from afterword.pipeline.storage.projects import Project
-from afterword.pipeline.transcripts import discovery, placing
 from afterword.pipeline.transcripts.intake import Intake
 from afterword.pipeline.transcripts.listing import Transcript
-from afterword.pipeline.transcripts.queue import Known, Queue, Session, is_excluded, is_too_old
-from afterword.pipeline.transcripts.turns import Cursor, NotATranscriptError
+from afterword.pipeline.transcripts.queue import Known, Queue, Session, is_excluded
+from afterword.pipeline.transcripts.turns import NotATranscriptError
 from afterword.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -96,35 +94,25 @@ def is_active(session: Session, workspace: Workspace) -> bool:
 
 
 class Worker:
-    """With `paths`, it takes just those, at once. Without, it finds those that are idle.
+    """With named transcripts, it takes just those, at once. Without, those that are idle."""
 
-    A path that the person names is graded however old it is, unlike one that a hook names.
-    """
-
-    def __init__(
-        self,
-        workspace: Workspace,
-        paths: Sequence[Path | Transcript],
-        again: bool = False,
-        by_hook: bool = False,
-    ) -> None:
-        self._workspace, self._paths, self._again = workspace, paths, again
-        self._any_age = bool(paths) and not by_hook
+    def __init__(self, workspace: Workspace, sources: Sources, again: bool = False) -> None:
+        self._workspace, self._sources, self._again = workspace, sources, again
+        self._paths = sources.paths
         self._queue, self._intake = Queue(workspace.db), Intake(workspace.db, again)
         self._results: list[SessionResult] = []
         self._found: set[str] = set()
         self._options = workspace.settings.transcripts
 
-    def take_in(self, folders: Mapping[str, str] | None = None) -> None:
-        """`folders` gives, by path, the folder of a transcript that does not name its own."""
+    def take_in(self) -> None:
         excluded = str([folder.resolve() for folder in self._options.exclude])
         if self._workspace.db.mark("excluded") != excluded:
             self._queue.reconsider_skipped()
             self._workspace.db.set_mark("excluded", excluded)
-        self._queue.reconsider_unplaced(lambda code: code in self._coded)
+        self._queue.reconsider_unplaced(self._sources.knows_folder)
         known = self._queue.known()
         changed = []
-        for transcript, expected in self._named() if self._paths else self._discovered():
+        for transcript, expected in self._sources.found:
             last = known.get(transcript.key)
             self._found.add(transcript.key)
             if self._needs_reading(transcript, last):
@@ -136,7 +124,7 @@ class Worker:
             elif last and last.session:
                 self._results.append(SessionResult(transcript.path, last.session, "unchanged"))
         for done, (transcript, expected) in enumerate(changed, 1):
-            self._read(transcript, expected, (folders or {}).get(transcript.path, ""))
+            self._read(transcript, expected)
             if len(changed) > 20:
                 self._workspace.progress("Reading transcripts", done, len(changed))
 
@@ -179,7 +167,8 @@ class Worker:
         return self._results
 
     def _narrowing(self) -> Transcripts:
-        return self._options.model_copy(update={"since": None}) if self._any_age else self._options
+        any_age = self._sources.are_asked_for
+        return self._options.model_copy(update={"since": None}) if any_age else self._options
 
     def _grade(self, session: Session, grader: "Grader", result: SessionResult) -> str | None:
         """Returns a reason that holds up the other sessions too, if there is one."""
@@ -211,43 +200,6 @@ class Worker:
             return f"failed earlier and will be tried again: {session.error}"
         return "the session is not idle yet" if is_active(session, self._workspace) else None
 
-    def _named(self) -> list[tuple[Transcript, bool]]:
-        """Each with whether it is expected to be a transcript, or only lies among some."""
-        found: dict[str, tuple[Transcript, bool]] = {}
-        for path in self._paths:
-            if isinstance(path, Transcript):
-                found[path.key] = path, True
-            elif path.is_dir():
-                inside = sorted(discovery.in_folder(path), key=lambda transcript: transcript.key)
-                found |= {t.key: (t, t.path.endswith((".jsonl", ".zst"))) for t in inside}
-            else:
-                found |= {
-                    transcript.key: (transcript, True) for transcript in discovery.named(path)
-                }
-        return list(found.values())
-
-    def _discovered(self) -> list[tuple[Transcript, bool]]:
-        settings = self._workspace.settings.transcripts
-        found = [(t, False) for folder in settings.folders for t in discovery.in_folder(folder)]
-        if settings.discover:
-            roots = {
-                self._workspace.project.root,
-                *(p.root for p in projects.known_projects(self._workspace.db)),
-            }
-            for transcripts in (
-                *discovery.in_agent_folders().values(),
-                discovery.in_projects(roots),
-            ):
-                found += [(transcript, True) for transcript in transcripts]
-        # An agent creates the file before it has anything to write.
-        return list(
-            {
-                t.key: (t, expected)
-                for t, expected in found
-                if not is_too_old(t.changed_at, settings) and not t.stamp.endswith(":0")
-            }.values()
-        )
-
     def _needs_reading(self, transcript: Transcript, last: Known | None) -> bool:
         if last is None or last.stamp != transcript.stamp or self._again:
             return True
@@ -255,9 +207,9 @@ class Worker:
             return bool(last.error or not last.session)
         return bool(last.error) and last.retry_at <= time.time()
 
-    def _read(self, transcript: Transcript, expected: bool, folder: str) -> None:
+    def _read(self, transcript: Transcript, expected: bool) -> None:
         result = SessionResult(transcript.path, None, "unchanged")
-        project_of = partial(self._project_of, folder)
+        project_of = partial(self._sources.project_of, transcript)
         try:
             cursor = self._intake.take(transcript, project_of)
         except Exception as error:  # noqa: BLE001 - one file must never stop the others.
@@ -270,7 +222,7 @@ class Worker:
             result.session_id, result.unknown = cursor.session_id or None, cursor.unknown
             if cursor.folder and is_excluded(Path(cursor.folder), self._options):
                 result.reason = "its project is excluded in the settings"
-            elif self._is_unplaced(cursor):
+            elif self._sources.is_unplaced(cursor):
                 result.reason = _UNPLACED
             if cursor.damaged_lines:
                 log.warning(
@@ -287,30 +239,3 @@ class Worker:
                     f"{LONGEST_TURN:,}",
                 )
         self._results.append(result)
-
-    def _project_of(self, folder: str, cursor: Cursor) -> Project | None:
-        cursor.folder = cursor.folder or folder
-        if cursor.folder_code and not cursor.folder:
-            cursor.folder = self._coded.get(cursor.folder_code, "")
-        if cursor.folder and is_excluded(Path(cursor.folder), self._options):
-            return None
-        if self._is_unplaced(cursor):
-            return None
-        if self._workspace.project_is_explicit or not cursor.folder:
-            return self._workspace.project
-        return projects.identify(self._workspace.db, Path(cursor.folder), cursor.remote)
-
-    def _is_unplaced(self, cursor: Cursor) -> bool:
-        """A session that was merely found is not guessed at: its folder may be an excluded one."""
-        return bool(cursor.folder_code and not cursor.folder and not self._paths)
-
-    @cached_property
-    def _coded(self) -> dict[str, str]:
-        named = [*self._options.exclude, *map(Path, self._workspace.settings.projects)]
-        return placing.by_code(
-            [
-                self._workspace.project.root,
-                *sorted(projects.known_folders(self._workspace.db)),
-                *(folder.expanduser().absolute() for folder in named),
-            ]
-        )

@@ -14,6 +14,7 @@ from afterword.pipeline.storage import volumes
 PAUSED = "paused"
 LAST_RUN = "last run"
 INDEX_ERROR = "index error"
+ARCHIVE_ERRORS = "archive errors"
 INBOX_ERRORS = "inbox errors"
 PROMOTION_ERRORS = "promotion errors"
 ERASING = "erasing"

@@ -28,6 +28,11 @@ class Transcript:
     """Set if a program handed the session in. It has no file, and `path` is its name."""
 
     @property
+    def size(self) -> int:
+        """In bytes, or 0 where it has no file of its own."""
+        return 0 if self.database_session else int(self.stamp.rpartition(":")[2] or 0)
+
+    @property
     def key(self) -> str:
         return f"{self.path}#{self.database_session}" if self.database_session else self.path
 

@@ -7,6 +7,7 @@ and names, and of the quotes that it rested on.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
@@ -64,9 +65,29 @@ class Tombstone:
         whole, quoted = Tombstone.of("", line, quotes), Tombstone.of("", " ".join(quotes), ())
         return bool(self.quotes & whole.quotes) or self._is_within(whole) or quoted._is_within(self)
 
+    def is_said_in(self, sentence: str) -> bool:
+        """Stricter than `is_told_in`, since it is asked of everything that was ever said."""
+        said = Tombstone.of("", sentence, [sentence])
+        shared = len(self.words & said.words)
+        if self.quotes & said.quotes:
+            return shared > 0
+        if shared > 3 and said._is_within(self):
+            return True
+        return shared >= min(3, len(said.words)) and self._is_within(said)
+
     def _is_within(self, other: "Tombstone") -> bool:
         shared = words.coverage(set(self.words), set(other.words))
         return len(self.words) > 1 and shared >= _SAME_WORDS and self.values <= other.values
+
+
+def hashed_words(text: str) -> frozenset[str]:
+    """As in `Tombstone.words`, but quick enough for a whole archive."""
+    return frozenset().union(*map(_hashed_token, text.split()))
+
+
+@lru_cache(maxsize=200_000)
+def _hashed_token(token: str) -> frozenset[str]:
+    return _hashes(map(_cut, Claim(token).content))
 
 
 def _cut(word: str) -> str:

@@ -1,0 +1,242 @@
+"""Keep the index of excerpts in step with the archive. It is disposable, and mends itself.
+
+Each project has its own tables, so a small one is searched exactly, and is not slowed by the rest.
+"""
+
+import json
+import logging
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from afterword.config.errors import AfterwordError
+from afterword.config.progress import Progress
+from afterword.pipeline.archive import excerpts
+from afterword.pipeline.archive.folder import Archive
+from afterword.pipeline.archive.tables import Excerpts, Meanings, Numbers
+from afterword.pipeline.search.embedder import Embedder, full_name
+from afterword.pipeline.search.table import DamageError, as_damage
+from afterword.pipeline.storage import spool
+from afterword.pipeline.storage.database import Database
+from afterword.pipeline.text.digests import digest
+
+log = logging.getLogger(__name__)
+
+_LAYOUT = 1
+"""Raised whenever rows are built differently, which builds them again."""
+_EMBEDDED_AT_ONCE = 256
+_EXCERPTS, _MANIFEST = "excerpts.lance", "pages.json"
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Tables:
+    project: str
+    excerpts: Excerpts
+    meanings: Meanings
+
+    @cached_property
+    def vector_places(self) -> Numbers:
+        """For each excerpt, where its vector stands, or -1."""
+        keys, known = self.excerpts.keys_and_times[0], self.meanings.keys
+        if not len(known):
+            return np.full(len(keys), -1)
+        order = np.argsort(known)
+        places = order[np.searchsorted(known[order], keys).clip(max=len(known) - 1)]
+        return np.where(known[places] == keys, places, -1)
+
+    @cached_property
+    def unembedded(self) -> Numbers:
+        """The places of the excerpts that have no vector yet: one for each text, newest first."""
+        keys, times = self.excerpts.keys_and_times
+        places = np.flatnonzero(self.vector_places < 0)
+        places = places[np.argsort(-times[places], kind="stable")]
+        return places[np.sort(np.unique(keys[places], return_index=True)[1])]
+
+
+@lru_cache(maxsize=8)
+def _kept(project: str, folder: Path, vectors: Path, version: object) -> Tables:
+    """A server answers many questions from one version."""
+    return Tables(project, Excerpts.at(folder / _EXCERPTS), Meanings(vectors))
+
+
+class ExcerptIndex:
+    """In a read-only home it is brought up to date in memory, for this command alone."""
+
+    def __init__(self, archive: Archive, embedder: str, db: Database, progress: Progress) -> None:
+        self._archive, self._db, self._progress = archive, db, progress
+        self._root = archive.root.with_name("sessions-index")
+        self._vectors = f"vectors-{digest(full_name(embedder), length=8)}.lance"
+
+    def search(self, projects: Sequence[str], query: Callable[[list[Tables]], _Result]) -> _Result:
+        """Bring the projects' tables up to date, and call `query` with those that have rows."""
+
+        def attempt(afresh: bool = False) -> _Result:
+            with as_damage():
+                found = (self._current(each, afresh) for each in projects)
+                return query([t for t in found if t and len(t.excerpts.keys_and_times[0])])
+
+        with suppress(DamageError):
+            return attempt()
+        with self._lock:
+            _kept.cache_clear()
+            with suppress(DamageError):
+                return attempt()  # A writer may only have been tidying.
+            log.warning("The index of past sessions is being rebuilt from the archive.")
+            try:
+                return attempt(afresh=True)
+            except DamageError as error:
+                raise AfterwordError(
+                    f"{self._root}: cannot be built ({error}). The sessions are safe in the "
+                    "archive. Check the free space, and run `afterword reindex`."
+                ) from error
+
+    def refresh(self, thoroughly: bool = False) -> int:
+        """Bring all up to date, and tidy it. Returns how many excerpts wait for their vectors."""
+
+        def tidied(found: list[Tables]) -> int:
+            for each in found:
+                with self._lock:
+                    if each.excerpts.is_untidy or (thoroughly and each.excerpts.has_remains):
+                        self._update(each.project, thoroughly=True)
+                    Meanings(self._root / each.project / self._vectors).tidy(
+                        each.excerpts.keys_and_times[0], thoroughly
+                    )
+            return sum(len(each.unembedded) for each in found)
+
+        return self.search(self._archive.projects(), tidied)
+
+    def purge(self) -> None:
+        """Leave nothing of text that is no longer in the archive."""
+        if self._root.exists():
+            with self._lock:
+                self.refresh(thoroughly=True)
+                for folder in self._root.iterdir():
+                    if not self._archive.listing(folder.name):
+                        shutil.rmtree(folder, ignore_errors=True)
+
+    def rebuild(self) -> None:
+        """The vectors are kept, since each is that of its text and they take long to make."""
+        with self._lock:
+            for manifest in self._root.glob(f"*/{_MANIFEST}"):
+                manifest.unlink()
+            self.purge() if self._root.exists() else self.refresh()
+
+    def embed(self, embedder: Embedder, must_stop: Callable[[], bool] = bool) -> None:
+        """Give the excerpts their vectors, the newest of all projects first."""
+
+        def fill(found: list[Tables]) -> None:
+            waiting = [
+                (-tables.excerpts.keys_and_times[1][places[0]], number, at, places)
+                for number, tables in enumerate(found)
+                for at in range(0, len(tables.unembedded), _EMBEDDED_AT_ONCE)
+                for places in (tables.unembedded[at : at + _EMBEDDED_AT_ONCE],)
+            ]
+            done, total = 0, sum(len(tables.unembedded) for tables in found)
+            for _, number, _, places in sorted(waiting):
+                if must_stop():
+                    break
+                self._progress("Embedding excerpts", done, total)
+                self.add_vectors(self._current(found[number].project) or found[number], embedder)
+                done += len(places)
+            self._progress("Embedding excerpts", total, total)
+
+        self.search(self._archive.projects(), fill)
+        self.refresh()
+
+    def add_vectors(self, tables: Tables, embedder: Embedder) -> None:
+        """For one batch of the newest that have none."""
+        if rows := tables.excerpts.take(
+            tables.unembedded[:_EMBEDDED_AT_ONCE].tolist(), ["key", "text"]
+        ):
+            vectors = embedder.embed([row["text"] for row in rows])
+            with self._lock:
+                keys = np.array([row["key"] for row in rows])
+                Meanings(self._root / tables.project / self._vectors).add(keys, vectors)
+
+    @cached_property
+    def _lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock
+
+        return nullcontext() if self._db.is_read_only else FileLock(f"{self._root}.lock")
+
+    def _current(self, project: str, afresh: bool = False) -> Tables | None:
+        folder, listing = self._root / project, self._archive.listing(project)
+        if not (listing or folder.exists()):
+            return None
+        if afresh and not self._db.is_read_only:
+            self._remove_damaged(folder)
+        known, problems = ({}, {}) if afresh else self._manifest(project)
+        vectors = folder / ("none" if afresh and self._db.is_read_only else self._vectors)
+        if known != listing:
+            with self._lock:
+                changed, problems = self._update(project, afresh=afresh)
+            if self._db.is_read_only:
+                return Tables(project, changed, Meanings(vectors))
+        for name, problem in problems.items():
+            self._archive.report(self._archive.folder_of(project) / name, problem)
+        tables = _kept(project, folder, vectors, (_version(folder / _EXCERPTS), _version(vectors)))
+        if listing and tables.excerpts.dataset is None:
+            raise OSError("the table is missing")
+        return tables
+
+    def _remove_damaged(self, folder: Path) -> None:
+        try:
+            Meanings(folder / self._vectors).check()
+        except (OSError, ValueError, RuntimeError):
+            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(folder / _EXCERPTS, ignore_errors=True)
+
+    def _manifest(self, project: str) -> tuple[dict[str, str], dict[str, str]]:
+        """The pages as they were when indexed, and why some gave no rows."""
+        with suppress(ValueError, TypeError):
+            layout, pages, problems = json.loads(spool.read(str(self._root / project / _MANIFEST)))
+            if layout == _LAYOUT:
+                return dict(pages), dict(problems)
+        return {}, {}
+
+    def _update(
+        self, project: str, afresh: bool = False, thoroughly: bool = False
+    ) -> tuple[Excerpts, dict[str, str]]:
+        """The manifest is written last, and whatever it does not list is replaced."""
+        archive, folder = self._archive, self._root / project
+        listing = archive.listing(project)
+        known, problems = ({}, {}) if afresh else self._manifest(project)
+        kept = {name for name, stamp in listing.items() if known.get(name) == stamp}
+        old = Excerpts.at(folder / _EXCERPTS) if kept else Excerpts(None)
+        if kept and old.dataset is None:
+            raise OSError("the table is missing")
+        if known == listing and known and not thoroughly:
+            return old, problems  # Another process has just done it.
+        problems = {name: problem for name, problem in problems.items() if name in kept}
+        rows: list[tuple[object, ...]] = []
+        changed = sorted(listing.keys() - kept)
+        for done, name in enumerate(changed, 1):
+            if head := archive.head(path := archive.folder_of(project) / name):
+                rows += excerpts.rows_of(head, archive.read(head))
+            if path in archive.problems:
+                problems[name] = archive.problems[path]
+            if len(changed) > 200:
+                self._progress("Indexing sessions", done, len(changed))
+        path_or_memory = None if self._db.is_read_only else folder / _EXCERPTS
+        new = old.changed(path_or_memory, kept, excerpts.as_arrow(rows), thoroughly)
+        if path_or_memory:
+            spool.write_whole(str(folder / _MANIFEST), json.dumps([_LAYOUT, listing, problems]))
+            for other in set(folder.glob("vectors-*")) - {folder / self._vectors}:
+                shutil.rmtree(other, ignore_errors=True)  # Left by another embedder.
+        return new, problems
+
+
+def _version(table: Path) -> object:
+    with suppress(FileNotFoundError):
+        versions = table / "_versions"
+        return versions.stat().st_mtime_ns, *sorted(os.listdir(versions))
+    return None

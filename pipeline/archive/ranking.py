@@ -1,0 +1,136 @@
+"""Choose the turns that answer a question, from keywords and meaning together."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from afterword.pipeline.archive.index import Tables
+from afterword.pipeline.search.embedder import Vectors
+from afterword.pipeline.search.rows import Row
+from afterword.pipeline.search.terms import query_terms
+from afterword.pipeline.text import words
+
+_BY_KEYWORD, _BY_MEANING = 150, 100
+_RELEVANT = 0.38
+"""Similarity plus a share for the question's words that occur, below which a turn is a guess."""
+_TYPICAL_LENGTH = 150
+_SHORTEST_REQUEST = 25
+
+# Fitted to labelled questions; docs/benchmarks.md has the method. Similarity weighs 1.
+_KEYWORDS = 0.26
+_RARE_WORDS_IN_TURN = 0.22
+_RARE_WORDS_IN_SESSION = 0.89
+_BREVITY = -0.57
+
+
+@dataclass(frozen=True)
+class Span:
+    """In seconds since the epoch. The end lies outside it."""
+
+    start: int
+    end: int
+
+    @property
+    def condition(self) -> str:
+        return f"at >= {self.start} AND at < {self.end}"
+
+
+def best_turns(
+    found: Sequence[Tables], text: str, vector: Vectors | None, span: Span | None, limit: int
+) -> list[Row]:
+    """The relevant turns, best first, each as its best excerpt with a `score`."""
+    terms = query_terms(text)
+    rows = [row for each in found for row in _candidates(each, terms, vector, span, limit)]
+    asked = set(map(words.stem, terms))
+    forms = {t: words.stem(t) for t in {term for row in rows for term in row["terms"].split()}}
+    wanted = {term for term, stem in forms.items() if stem in asked}
+    turns: dict[tuple[str, int], list[Row]] = defaultdict(list)
+    sessions: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        row["heard"] = {forms[term] for term in wanted.intersection(row["terms"].split())}
+        turns[row["page"], row["turn"]].append(row)
+        sessions[row["page"]].update(row["heard"])
+    counts = sum(sessions.values(), Counter[str]())
+    rarity = {stem: math.log(1 + len(rows) / (1 + count)) for stem, count in counts.items()}
+    all_rarity = sum(rarity.values()) or 1.0
+    best_keywords = max((row["keywords"] for row in rows), default=0.0) or 1.0
+    # An excerpt that waits for its vector counts as near as the other matches are.
+    known = [row["near"] for row in rows if row["keywords"] and row["near"] is not None]
+    usual = float(np.median(known)) if known else 0.0
+
+    def near(row: Row) -> float:
+        return usual if row["near"] is None else float(row["near"])
+
+    ranked = []
+    for (page, _), parts in turns.items():
+        heard = set().union(*(row["heard"] for row in parts))
+        covered = words.coverage(asked, heard)
+        best = max(parts, key=lambda row: near(row) + 0.5 * row["keywords"] / best_keywords)
+        if not _is_relevant(covered, (row["near"] for row in parts)):
+            continue
+        in_session = sum(rarity[stem] * n / (n + 1.2) for stem, n in sessions[page].items())
+        # "Let me look at the cache" has the words, and says nothing.
+        size = 0 if best["form"] == "ran" else best["size"]
+        best["score"] = (
+            max(map(near, parts))
+            + _KEYWORDS * max(row["keywords"] for row in parts) / best_keywords
+            + _RARE_WORDS_IN_TURN * sum(rarity[stem] for stem in heard) / all_rarity
+            + _RARE_WORDS_IN_SESSION * in_session / all_rarity
+            + _BREVITY * math.exp(-size / _TYPICAL_LENGTH) * (1 - covered)
+        )
+        ranked.append(best)
+    return sorted(ranked, key=lambda row: (-row["score"], -row["at"], row["key"]))
+
+
+def _is_relevant(covered: float, similarities: Iterable[float | None]) -> bool:
+    if not (known := [each for each in similarities if each is not None]):
+        return covered >= 0.25
+    return covered >= 0.6 or max(known) + 0.3 * covered >= _RELEVANT
+
+
+def _candidates(
+    tables: Tables, terms: Sequence[str], vector: Vectors | None, span: Span | None, limit: int
+) -> list[Row]:
+    """Of the same text in several sessions, only the latest."""
+    keys, times = tables.excerpts.keys_and_times
+    is_within = (times >= span.start) & (times < span.end) if span else np.ones(len(keys), bool)
+    if not (terms and is_within.any()):
+        return []
+    condition = span.condition if span else None
+    matched = tables.excerpts.matching(terms, condition, max(_BY_KEYWORD, 3 * limit))
+    chosen, near = list(matched), np.full(len(keys), np.nan, np.float32)
+    if vector is not None and (has_vector := tables.vector_places >= 0).any():
+        near[has_vector] = tables.meanings.similarities(vector)[tables.vector_places[has_vector]]
+        places, count = np.flatnonzero(has_vector & is_within), max(_BY_MEANING, 3 * limit)
+        if len(places) > 4 * count:
+            places = places[np.argpartition(-near[places], 4 * count)[: 4 * count]]
+        chosen += list(dict.fromkeys(keys[places[np.argsort(-near[places])]].tolist()))[:count]
+    places = np.flatnonzero(np.isin(keys, chosen) & is_within)
+    places = places[np.argsort(times[places], kind="stable")]
+    latest = sorted(dict(zip(keys[places].tolist(), places.tolist(), strict=True)).values())
+    rows = tables.excerpts.take(latest)
+    for row, similarity in zip(rows, near[latest].tolist(), strict=True):
+        row["project"], row["keywords"] = tables.project, matched.get(row["key"], 0.0)
+        row["near"] = None if math.isnan(similarity) else similarity
+    return rows
+
+
+def outline(found: Sequence[Tables], span: Span, limit: int) -> list[Row]:
+    """For a question that names only a time: each session's first request, then its last reply."""
+    columns = ["page", "speaker", "at", "turn", "size"]
+    condition = f"{span.condition} AND part = 0 AND form = 'said' AND size >= {_SHORTEST_REQUEST}"
+    chosen: dict[tuple[bool, str], tuple[Tables, Row]] = {}
+    for tables in found:
+        for row in tables.excerpts.where(condition, columns):
+            is_reply = row["speaker"] == "assistant"
+            if is_reply or (is_reply, row["page"]) not in chosen:
+                chosen[is_reply, row["page"]] = tables, row
+    ordered = sorted(chosen.items(), key=lambda item: (item[0][0], -item[1][1]["at"]))
+    return [
+        whole | {"project": tables.project, "score": 0.0}
+        for _, (tables, row) in ordered[: 2 * limit]
+        for whole in tables.excerpts.opening_of(row["page"], row["turn"])
+    ]

@@ -1,0 +1,96 @@
+"""What the archive may not keep or show of a project's sessions."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from afterword.config.settings import SensitiveClass, Transcripts
+from afterword.pipeline.archive import pages
+from afterword.pipeline.archive.pages import Said
+from afterword.pipeline.storage.files import Edit, is_inside
+from afterword.pipeline.storage.projects import Project
+from afterword.pipeline.stores.memories.tombstones import Tombstone, hashed_words
+from afterword.pipeline.text.digests import digest
+from afterword.pipeline.text.sensitive import class_of
+from afterword.pipeline.text.topics import Topics
+from afterword.pipeline.workspace import Workspace
+
+_FORGOTTEN = "[forgotten]"
+_SHARE_WORTH_A_LOOK = 0.25
+
+
+@dataclass(frozen=True)
+class Screen:
+    classes: Sequence[SensitiveClass] = ()
+    topics: Topics = field(default_factory=Topics)
+    stones: Sequence[Tombstone] = ()
+    sessions: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, workspace: Workspace, project: Project) -> "Screen":
+        stones = [stone for stone in workspace.tombstones_of(project) if not stone.is_rejection]
+        sessions = sorted(workspace.forgotten_sessions(project))
+        return cls(
+            workspace.sensitive_classes(project), workspace.ignored(project), stones, sessions
+        )
+
+    @property
+    def signature(self) -> str:
+        """Empty if it lets everything through."""
+        tokens = [token for each in self.classes for token in each.tokens]
+        parts = [*tokens, *self.topics.names, *(each.id for each in self.stones), *self.sessions]
+        return digest(*parts) if parts else ""
+
+    def passed(self, session: str, said: Iterable[Said]) -> list[Said]:
+        return [each for _, each in self.numbered(session, said)]
+
+    def numbered(self, session: str, said: Iterable[Said]) -> Iterator[tuple[int, Said]]:
+        """A turn on a withheld topic goes with its reply. Of what was forgotten, sentences go."""
+        is_reply, last = False, None
+        for number, each in enumerate(() if session in self.sessions else said):
+            if each.speaker == "user" and each.form != "answered" and last == "assistant":
+                is_reply = False
+            last = each.speaker
+            if self.topics(each.text) or class_of(each.text, self.classes):
+                is_reply |= each.speaker == "user"
+            elif not is_reply and (text := self.struck(each.text)).replace(_FORGOTTEN, "").strip():
+                yield number, each if text is each.text else each._replace(text=text)
+
+    def struck(self, text: str) -> str:
+        if not self.stones:
+            return text
+        from afterword.pipeline.extraction.sentences import quotable
+
+        near = _near(self.stones, text, _SHARE_WORTH_A_LOOK)
+        for sentence in quotable(text) if near else ():
+            if any(stone.is_said_in(sentence) for stone in _near(near, sentence, 0)):
+                text = text.replace(sentence, _FORGOTTEN)
+        return text
+
+
+def _near(stones: Iterable[Tombstone], text: str, share: float) -> list[Tombstone]:
+    heard = hashed_words(text)
+    return [stone for stone in stones if len(stone.words & heard) > share * len(stone.words)]
+
+
+def is_unwanted(folder: str, ended: datetime, options: Transcripts) -> bool:
+    """Whether the settings keep a session out of the archive, whenever it got there."""
+    days = options.archive_days
+    if days is not None and (not days or ended.timestamp() < time.time() - days * 86400):
+        return True
+    return bool(folder) and any(is_inside(Path(folder), each) for each in options.exclude)
+
+
+def striking(workspace: Workspace, projects: Iterable[str], screen: Screen) -> list[Edit]:
+    """What takes out of these projects' pages all that `screen` does not pass."""
+    archive, edits = workspace.archive, []
+    for head in archive.heads(projects):
+        if (screen.classes or screen.topics or screen.stones) or head.session_id in screen.sessions:
+            before, said = archive.content(head)
+            if (kept := screen.passed(head.session_id, said)) != said:
+                # A page grows with its session, which must not stand in the way of an undo.
+                after = pages.written(head, kept) if kept else None
+                edits.append(Edit(head.path, before, after, is_listing=True))
+    return edits
