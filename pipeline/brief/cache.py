@@ -26,8 +26,12 @@ def read(home: str, folder: str) -> tuple[str, str] | None:
     return parts[2], parts[3]
 
 
-def write(home: str, folder: str, signed: str, texts: tuple[str, str], watched: list[str]) -> None:
-    write_whole(_path(home, folder), "\0".join([folder, signed, *texts, *watched]))
+def write(
+    home: str, folder: str, signed: str, texts: tuple[str, str], watched: list[str], late: list[str]
+) -> None:
+    """The `late` paths were known only once the brief was composed, and are signed now."""
+    signed = " ".join([signed, *map(str, map(_changes, late))])
+    write_whole(_path(home, folder), "\0".join([folder, signed, *texts, *watched, *late]))
 
 
 def discard(home: "str | os.PathLike[str]") -> None:
@@ -49,15 +53,18 @@ def signature(home: str, watched: list[str]) -> str | None:
     except sqlite3.DatabaseError:
         return None  # Composing the brief reads a read-only home, or says what is wrong.
     facts = [_changes(__file__), time.strftime("%Y-%m-%d"), zlib.crc32(ascii(held).encode())]
-    return str([*facts, *map(_changes, watched)])
+    return " ".join(map(str, [*facts, *map(_changes, watched)]))
 
 
 def _changes(path: str) -> int:
-    """A sum of times and sizes. A folder's own time tells of files that come and go."""
+    """A sum of times and sizes. A folder's own time tells of files that come and go.
+
+    That is all that is read of one whose path ends in a separator.
+    """
     try:
         status = os.stat(path)
         total = status.st_ctime_ns + status.st_mtime_ns + status.st_size
-        if not os.path.isdir(path):
+        if path.endswith(os.sep) or not os.path.isdir(path):
             return total
         with os.scandir(path) as entries:
             for entry in entries:

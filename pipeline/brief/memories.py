@@ -1,59 +1,175 @@
-"""The memories that a brief may hold, read from their files so that no model is loaded."""
+"""Choose the memories of a brief by their worth, from their files so that no model is loaded."""
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Literal, NamedTuple, get_args
 
 from afterword.config.limits import LARGEST_FILE
 from afterword.pipeline.blocks.kinds import RULE_CATEGORIES
+from afterword.pipeline.brief import wording
 from afterword.pipeline.extraction import cues
+from afterword.pipeline.extraction.orders import gives_order
+from afterword.pipeline.markdown.statements import statements
+from afterword.pipeline.search.staleness import Staleness
 from afterword.pipeline.search.visibility import Visibility
-from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory
+from afterword.pipeline.storage import git
+from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory, with_end
 from afterword.pipeline.stores.memories.store import MemoryStore
+from afterword.pipeline.text import code_names, words
 from afterword.pipeline.text.loose_json import as_dicts, as_text
 
 log = logging.getLogger(__name__)
 
+Worth = Literal["pinned", "rule", "related", "kept"]
+
 _STANDING_TYPES = (*RULE_CATEGORIES, "feedback", "user")
 _STANDING_FOLDERS = ("lessons", "playbooks")
-_MAY_BE_STANDING = re.compile(rb"(?i)correction|playbook|feedback|decision|type: *.?user|\0")
+_MAY_BE_TOLD = re.compile(
+    rb'correction|playbook|feedback|decision|pinned|type: *.?user|"by": ?"person"|remember|\0'
+)
 _NEWEST_FILES = 20
+_MOST_RELATED_FILES = 50
+_MOST_CHANGED = 200
+_MOST_NOTES = 8
+_LONG_NOTE = 800
+_OF_ANY_BRANCH = cues.WORKFLOW | words.stems(
+    "bug bugfix chore claude codex dev feat feature hotfix new refactor wip"
+)
 
 
-def standing_and_recent(
-    stores: Iterable[MemoryStore], visibility: Visibility
-) -> tuple[list[Memory], list[Memory]]:
-    """The rules, and the other memories of the files changed last. Each is newest first."""
-    standing: list[Memory] = []
-    recent: list[Memory] = []
+@dataclass(frozen=True)
+class Work:
+    """What is being worked on."""
+
+    files: tuple[str, ...] = ()
+    topic: frozenset[str] = frozenset()
+    """The stems of the branch's name."""
+
+    @classmethod
+    def in_checkout(cls, root: Path) -> "Work":
+        if not (checkout := git.project_checkout(root)):
+            return cls()
+        files, branch = git.uncommitted(root), checkout.branch
+        if branch in git.TRUNKS:
+            return cls(tuple(files[:_MOST_CHANGED]))
+        topic = words.stems(branch.rpartition("/")[2]) - _OF_ANY_BRANCH
+        files += git.changed_on_branch(root)
+        return cls(tuple(files[:_MOST_CHANGED]), frozenset(s for s in topic if len(s) > 2))
+
+    @property
+    def signs(self) -> set[bytes]:
+        """A file that has none of these holds nothing related."""
+        names = (PurePosixPath(file).name.lower() for file in self.files)
+        stems = (stem.removesuffix("i") for stem in self.topic)  # As of "retry".
+        return {each.encode(errors="replace") for each in (*names, *stems)}
+
+    def bearing_of(self, memory: Memory) -> int:
+        if not (self.files or self.topic):
+            return 0
+        text = f"{memory.title} {memory.text}"
+        paths = filter(code_names.is_path, code_names.named_in(text))
+        named = sum(any(code_names.refers_to(p, file) for file in self.files) for p in paths)
+        shared = len(self.topic & words.stems(text)) if self.topic else 0
+        return 2 * named + shared * (2 * shared >= len(self.topic))
+
+
+class Chosen(NamedTuple):
+    parts: dict[Worth, tuple[list[str], int]]
+    """The entries, best first, and how many more there are."""
+    named: list[str]
+    """Files whose change would make a recent memory worth telling."""
+
+
+def choose(stores: Iterable[MemoryStore], visibility: Visibility, work: Work, most: int) -> Chosen:
+    """Being recent is no reason to be told."""
+    without_git = replace(visibility, code=Staleness(lambda _: None))
+    found: dict[Worth, list[tuple[tuple[float, ...], Memory]]] = defaultdict(list)
+    named: list[str] = []
     for store in stores:
-        for memory in filter(visibility.may_tell, _candidates(store)):
-            (standing if _is_standing(store, memory) else recent).append(memory)
-    never = datetime.min.replace(tzinfo=UTC)
-    standing.sort(key=lambda memory: memory.recorded or never, reverse=True)
-    recent.sort(key=lambda memory: memory.recorded or never, reverse=True)
-    return standing, [memory for memory in recent if memory.ours]
+        for memory in filter(without_git.may_tell, _candidates(store, work)):
+            bearing = work.bearing_of(memory)
+            if worth := _worth(store, memory, bearing):
+                is_theirs = not memory.ours or _is_by(memory, "person") or any(_quotes(memory))
+                time = memory.recorded.timestamp() if memory.recorded else 0
+                found[worth].append(((is_theirs, bearing, time), memory))
+            elif store.project:
+                named += filter(code_names.is_path, code_names.named_in(memory.text))
+    considered: dict[Worth, tuple[list[Memory], int]] = {}
+    for worth in get_args(Worth):
+        ranked = [memory for _, memory in sorted(found[worth], key=lambda f: f[0], reverse=True)]
+        is_binding = worth in ("pinned", "rule")
+        each = [part for memory in ranked for part in _separately(memory, is_binding)]
+        limit = most if is_binding else _MOST_NOTES
+        considered[worth] = each[:limit], len(each[limit:])
+    visibility.code.look_up(each for first, _ in considered.values() for each in first)
+    parts = {
+        worth: (list(dict.fromkeys(map(_entry, filter(visibility.may_tell, first)))), more)
+        for worth, (first, more) in considered.items()
+    }
+    return Chosen(parts, named)
 
 
-def _is_standing(store: MemoryStore, memory: Memory) -> bool:
+def _worth(store: MemoryStore, memory: Memory, bearing: int) -> Worth | None:
+    if memory.pinned:
+        return "pinned"
+    is_requested = _is_by(memory, "person") or any(map(cues.ASKED_TO_KEEP.search, _quotes(memory)))
+    if not is_requested and _is_errand(memory):
+        return None
     by_place = not memory.type and store.shown(memory.path).startswith(_STANDING_FOLDERS)
-    is_laid_down = memory.type == "decision" and any(
-        cues.ASKED_TO_KEEP.search(quote) or cues.OBJECTION.search(quote)
-        for quote in _persons_words(memory)
+    is_laid_down = memory.type == "decision" and (
+        is_requested or any(map(cues.OBJECTION.search, _quotes(memory)))
     )
-    return memory.type in _STANDING_TYPES or by_place or is_laid_down
+    is_order = is_requested and (gives_order(memory.text) or cues.RULE.search(memory.text))
+    if memory.type in _STANDING_TYPES or by_place or is_laid_down or is_order:
+        return "rule"
+    if bearing:
+        return "related"
+    return "kept" if is_requested or _is_by(memory, "agent") else None
 
 
-def _persons_words(memory: Memory) -> Iterator[str]:
+def _is_errand(memory: Memory) -> bool:
+    """A request or a fault that a grader noted. An agent that is told of it would do it again."""
+    if not _is_by(memory, "grader") or len(memory.sources) > 1:
+        return False
+    said = list(_quotes(memory))
+    is_for_good = any(map(cues.HABIT.search, said))
+    return not is_for_good and any(map(cues.ERRAND.search, [memory.text, *said]))
+
+
+def _is_by(memory: Memory, origin: str) -> bool:
+    return any(source.get("by") == origin for source in memory.sources)
+
+
+def _quotes(memory: Memory) -> Iterator[str]:
+    """The person's own words."""
     for source in memory.sources:
         for evidence in as_dicts(source.get("evidence")):
             if evidence.get("speaker") == "user":
                 yield as_text(evidence.get("quote"))
 
 
-def _candidates(store: MemoryStore) -> Iterator[Memory]:
+def _separately(memory: Memory, is_binding: bool) -> list[Memory]:
+    """Each rule of a list, or the author's own summary of a long note."""
+    title = memory.title if memory.shape == "section" else ""
+    title = title.removeprefix(memory.path.stem).removeprefix(": ")
+    texts = statements(memory.text, title) if is_binding else [memory.text]
+    has_summary = memory.description and not (memory.ours or memory.pinned)
+    if not memory.text or (has_summary and len(texts) == 1 and len(memory.text) > _LONG_NOTE):
+        texts = [memory.description]
+    return [with_end(replace(memory, text=text)) for text in texts]
+
+
+def _entry(memory: Memory) -> str:
+    day = f"{memory.recorded.astimezone():%F}, " if memory.recorded else ""
+    return wording.entry(memory.text, f"{day}{memory.id}")
+
+
+def _candidates(store: MemoryStore, work: Work) -> Iterator[Memory]:
     """Parsing is the slow part, so only files that may count are parsed."""
     names = [
         name
@@ -64,13 +180,16 @@ def _candidates(store: MemoryStore) -> Iterator[Memory]:
     for name in names:
         with suppress(OSError):
             changed[name] = (store.root / name).stat().st_mtime_ns
-    pages = store.index_pages
+    pages, signs, related = store.index_pages, work.signs, 0
     for rank, name in enumerate(sorted(changed, key=lambda name: -changed[name])):
         path = store.root / name
         try:
             content = path.read_bytes() if path.is_file() and path not in pages else b""
-            is_likely = name.startswith(_STANDING_FOLDERS) or _MAY_BE_STANDING.search(content)
-            if is_likely or rank < _NEWEST_FILES:
+            folded = content.lower()
+            is_related = related < _MOST_RELATED_FILES and any(sign in folded for sign in signs)
+            related += is_related
+            is_likely = name.startswith(_STANDING_FOLDERS) or _MAY_BE_TOLD.search(folded)
+            if is_likely or is_related or rank < _NEWEST_FILES:
                 yield from store.parse(path, content)
         except (OSError, ValueError) as error:
             log.warning("%s: skipped (%s).", path, error)

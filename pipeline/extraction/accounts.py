@@ -84,9 +84,9 @@ class Accounts:
         if not story.has_work:
             return
         parts = {
-            "Last asked for": story.requests[-1:] or story.request[:1],
-            "Where it stood": list(dict.fromkeys(story.result[:2] + story.standing)),
-            "Left open": (story.next_steps + story.questions)[:3],
+            "Last asked for": story.last_request or story.request[:1],
+            "Where it stood": story.since_last_request.report,
+            "Left open": [s for s in story.left_open if s not in story.last_request][:3],
         }
         lines = [f"{name}: {' '.join(map(_ended, said))}" for name, said in parts.items() if said]
         quotes = [sentence for said in parts.values() for sentence in said]

@@ -125,6 +125,20 @@ NOT_A_FACT = _any_of(
     r"\bthe assistant (will|has|is going)\b|\bthe user (asks|asked|suggests|wonders)\b",
 )
 """A suggestion, a question or an account of the conversation."""
+ERRAND = _any_of(
+    r"^\W*((ok(ay)?|also|and|now|then|please|let's|(can|could) (we|you)|(i|we) (want|need|'d like)"
+    r"( you)? to)\W+)*(add|fix|implement|create|remove|delete|update|rename|change|refactor|move"
+    r"|make(?! sure)|build|investigate|debug|rewrite|replace|migrate|bump|upgrade|revert)\b",
+    r"\b(needs? to|should|has to|must) be (add|fix|implement|remov|updat|renam|chang)e?d\b",
+    r"\b(is|are) (broken|failing|missing|crashing)\b|\b(crashes|throws|fails|hangs)\b",
+    r"\b(doesn't|does not|not) work|\bthere(?: is|'s) an? (bug|error|issue|problem)\b",
+    r"\bthe user (wants|requested|needs|reported)\b",
+)
+"""A piece of work or a fault, which its own session has most likely seen to."""
+HABIT = _any_of(
+    r"\b(always|never(?! mind)|whenever|every|each|in (the )?future|don't|do not|prefer|avoid"
+    r"|convention|(before|after|when) \w+ing)\b"
+)
 CHATTER = _any_of(
     r"\W*(hi|hello|thanks|thank you|ok(ay)?|sounds good|good morning|let me|i'll|i will)\b",
     r"\W*(the )?user (said (hi|hello|thanks)|greeted|thanked)\b",
@@ -183,6 +197,7 @@ LEAD_IN = _any_of(
     r"^((\w+ )?question:|\d\.|(do you )?want me to|would you like (me )?to|(shall|should) (i|we)) "
 )
 INTENT = _any_of(r"^\W*(now,? )?(i'll|i will|let me|i'm going to)\b")
+NEXT_MOVE = _any_of(r"^\W*((now|next|first),? )?(let me(?! know)|i'm going to)\b|^now,? i'll\b")
 
 # For an episode's sections.
 

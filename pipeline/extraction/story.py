@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from afterword.pipeline.extraction import cues
+from afterword.pipeline.extraction.asking import asked_in, main_request
 from afterword.pipeline.extraction.exchanges import Exchange
 from afterword.pipeline.extraction.orders import gives_order
 from afterword.pipeline.extraction.passages import (
@@ -15,17 +16,14 @@ from afterword.pipeline.extraction.passages import (
     is_question,
     is_routine,
 )
-from afterword.pipeline.extraction.sentences import Sentence
+from afterword.pipeline.extraction.sentences import Sentence, finely
 from afterword.pipeline.text import words
+from afterword.pipeline.text.code_names import CODE_SUFFIXES
 from afterword.pipeline.text.secrets import REDACTED
 
 _MOST = 4
 _MOST_FILES = 8
 _REQUEST_CHARACTERS = 500
-_CODE_SUFFIXES = set(
-    """c cc cpp cs css go h html java js json jsx kt lock md mjs php py rb rs scss sh sql svelte
-    swift toml ts tsx txt vue xml yaml yml""".split()
-)
 
 
 class Story:
@@ -49,6 +47,41 @@ class Story:
         """The fullest sentence of each thing that was asked for."""
         asked = (e.typed for e in self._tasks if not e.picked_option and not e.answers_question)
         return _distinct(max(typed[:3], key=lambda s: len(s.stems)) for typed in asked)
+
+    @cached_property
+    def last_request(self) -> Passage:
+        asked = main_request(reversed(self._all))
+        return _opening(asked_in(asked)) if asked else []
+
+    @cached_property
+    def since_last_request(self) -> "Story":
+        asked = main_request(reversed(self._all))
+        return Story(self._all[self._all.index(asked) :]) if asked else self
+
+    @cached_property
+    def report(self) -> Passage:
+        """How the work ended: the result and what became of it, or else the last words."""
+        if not self.result:
+            return self.last_words
+        told = (s for s in self._replies if s.turn is self.result[0].turn)
+        opening = [s for s in told if s not in self.left_open and not cues.NARRATION.search(s.text)]
+        enough = (at for at, s in enumerate(opening, 1) if s in self.result[1:])
+        return list(dict.fromkeys(opening[: min(next(enough, _MOST), _MOST)] + self.standing))
+
+    @cached_property
+    def last_words(self) -> Passage:
+        return _opening(s for s in self._closing if not s.text.endswith(("?", "？")))[:2]
+
+    @cached_property
+    def left_open(self) -> Passage:
+        """A question far from the end is a heading, or has been answered below."""
+        return self.next_steps + [s for s in self.questions if s in self._closing[-_MOST:]]
+
+    @property
+    def breaks_off(self) -> bool:
+        """Whether the last words announce a step that never came."""
+        last = finely(self._closing)[-1].text if 0 < len(self._closing) < 4 else ""
+        return last.endswith(":") or bool(cues.NEXT_MOVE.search(last))
 
     @cached_property
     def reasons(self) -> list[Sentence]:
@@ -120,7 +153,7 @@ class Story:
             path
             for text in said
             for path in cues.FILE_PATH.findall(text)
-            if path.rpartition(".")[2] in _CODE_SUFFIXES and not re.fullmatch(r"[A-Z]\w+\.js", path)
+            if path.rpartition(".")[2] in CODE_SUFFIXES and not re.fullmatch(r"[A-Z]\w+\.js", path)
         )
         common = [path for path, _ in named.most_common(3 * _MOST_FILES)]
         return [p for p in common if not any(q.endswith(f"/{p}") for q in common)][:_MOST_FILES]

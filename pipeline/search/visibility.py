@@ -7,6 +7,7 @@ from pathlib import Path
 
 from afterword.config.settings import SensitiveClass
 from afterword.pipeline.search.records import Record
+from afterword.pipeline.search.staleness import Staleness
 from afterword.pipeline.text import words
 from afterword.pipeline.text.dates import parse_day
 from afterword.pipeline.text.sensitive import class_of
@@ -21,6 +22,7 @@ class Visibility:
     classes: Collection[SensitiveClass]
     is_trusted: Callable[[Path], bool]
     today: date
+    code: Staleness
 
     def is_forgotten(self, record: Record) -> bool:
         """Even if a merge or a new run has brought it back.
@@ -40,6 +42,7 @@ class Visibility:
             "disputed": record.id in self.disputed,
             "sensitive": self.is_sensitive(record),
             "untrusted": not self.is_trusted(record.path),
+            "stale": self.code.is_stale(record),
         }
         return [label for label, found in applies.items() if found]
 

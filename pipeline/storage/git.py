@@ -17,12 +17,18 @@ log = logging.getLogger(__name__)
 
 # A repository's own settings can name a monitor program, which must not be started.
 _GIT = ("git", "-c", "core.fsmonitor=false")
+# A partial clone would fetch what it lacks, with a program that its settings name.
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 _NAMES_REPOSITORY = re.compile("GIT_(?!CONFIG|EXEC_PATH)")
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.EINVAL)
 _SETTING = re.compile(
     r'\s*(?:\[([\w.-]+)(?:\s+"(.*?)")?\])?\s*(?:([\w-]+)\s*=((?:"[^"]*"|[^#;"])*))?'
 )
 _DEEPEST_INCLUDE = 10
+
+TRUNKS = ("main", "master", "trunk", "develop")
+LOG = ("log", "--format=", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-show-signature")
+"""Shows changes alone, and with none of the programs that settings can name."""
 
 _AZURE = "dev.azure.com"
 _SAME_REPOSITORY = (
@@ -76,6 +82,20 @@ class Checkout:
             )
             head = _read(self.common_folder / name) or (packed[1] if packed else "")
         return head[:7] if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
+
+    @property
+    def branch(self) -> str:
+        """Empty where none is checked out."""
+        name = _read(self.git_folder / "HEAD").partition("ref: refs/heads/")[2]
+        if name == ".invalid":  # The references are in a table that only git reads.
+            return os.fsdecode(output(self.root, "branch", "--show-current") or b"").strip()
+        return name
+
+    @property
+    def head_files(self) -> list[Path]:
+        """One of these changes with each commit, and each change of branch."""
+        name = _read(self.git_folder / "HEAD").partition("ref: ")[2] or "HEAD"
+        return [self.git_folder / "HEAD", self.common_folder / name, self.git_folder / "reftable"]
 
     @property
     def birth(self) -> str:
@@ -213,8 +233,58 @@ def count_changes(root: Path, but: Path) -> int | None:
     """How many files have uncommitted changes outside `but`. None if git cannot say."""
     is_below = but.is_relative_to(root) and but != root
     excluded = [f":(exclude,literal){but.relative_to(root)}"] if is_below else []
-    listed = _asked(root, "--no-optional-locks", "status", "--porcelain", "--", *excluded)
-    return None if listed is None else len(listed.splitlines())
+    listed = _status(root, "--", *excluded)
+    return None if listed is None else len(listed)
+
+
+def uncommitted(root: Path) -> list[str]:
+    """The changed and the new files. A new folder counts as one."""
+    return _status(root) or []
+
+
+def unpushed(checkout: Checkout) -> int | None:
+    """How many of the branch's commits no remote has. None without a remote."""
+    arguments = "rev-list", "--count", "HEAD", "--not", "--remotes", "--"
+    counted = output(checkout.root, *arguments) if checkout.remotes else None
+    return int(counted) if counted else None
+
+
+def changed_on_branch(root: Path) -> list[str]:
+    """The files of the last commits that the main line does not have."""
+    # Without a glob character, git takes a pattern for a folder of references.
+    trunks = [f"--{refs}[{n[0]}]{n[1:]}" for n in TRUNKS for refs in ("branches=", "remotes=*/")]
+    arguments = *LOG, "-z", "--name-only", "-n", "20", "HEAD", "--not", *trunks, "--"
+    return list(dict.fromkeys(names_in(output(root, *arguments))))
+
+
+def output(root: Path, *arguments: str) -> bytes | None:
+    """For a question that may well have no answer, as in a repository without commits."""
+    code, answer, complaint = _git(root, *arguments)
+    return answer if not code or (code == 1 and not complaint) else None  # 1: nothing matches.
+
+
+def names_in(listed: bytes | None) -> list[str]:
+    return [os.fsdecode(name) for name in (listed or b"").split(b"\0") if name]
+
+
+def _status(root: Path, *arguments: str) -> list[str] | None:
+    """To compare a file, git would run the filters that the repository's own settings name."""
+    query = "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\."
+    found = names_in(output(root, *query))
+    own = {
+        key.rpartition(".")[0]
+        for scope, key in zip(found[::2], found[1::2], strict=False)
+        if scope in ("local", "worktree")
+    }
+    if any("=" in name for name in own):  # No option can name such a filter.
+        return None
+    off = [f"{name}.{key}=" for name in own for key in ("clean", "process", "required")]
+    options = [word for setting in off for word in ("-c", setting)]
+    status = "status", "--porcelain", "-z", "--ignore-submodules=dirty"
+    if (listed := _asked(root, *options, "--no-optional-locks", *status, *arguments)) is None:
+        return None
+    changes = re.findall(rb"(?s)(?:[RC].|.[RC]) ([^\0]+)\0[^\0]+\0|.. ([^\0]+)\0", listed)
+    return [os.fsdecode(renamed or name) for renamed, name in changes]
 
 
 def _asked(root: Path, *arguments: str) -> bytes | None:
@@ -232,14 +302,14 @@ def warn_once(message: str) -> None:
 
 
 def _answer(root: Path, *arguments: str) -> bytes:
-    code, output, complaint = _git(root, *arguments)
+    code, answer, complaint = _git(root, *arguments)
     if code:
         cause = complaint.strip().partition("\n")[0].removeprefix("fatal: ")
         fix = "Check `git status` there."
         if "safe.directory" in complaint:
             fix = f"If you trust its owner, run `git config --global --add safe.directory {root}`."
         raise RefusedError(f"{root}: git gave no answer ({cause}). {fix}")
-    return output
+    return answer
 
 
 def _git(root: Path, *arguments: str) -> tuple[int, bytes, str]:
@@ -249,7 +319,7 @@ def _git(root: Path, *arguments: str) -> tuple[int, bytes, str]:
     own = {name: value for name, value in os.environ.items() if not _NAMES_REPOSITORY.match(name)}
     try:
         done = subprocess.run(
-            [*_GIT, *arguments], cwd=root, env=own, capture_output=True, timeout=30
+            [*_GIT, *arguments], cwd=root, env=own | _OFFLINE, capture_output=True, timeout=30
         )
     except (OSError, subprocess.SubprocessError) as error:
         return 1, b"", str(error)

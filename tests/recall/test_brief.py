@@ -1,11 +1,12 @@
 """What an agent is told at the start, and what it is not."""
 
 import json
+import re
 
 import pytest
 
 import afterword
-from tests.support import MADE_UP_KEY, conversation, record, write_lines
+from tests.support import MADE_UP_KEY, conversation, git, parrot, record, repository, write_lines
 from tests.support.hooking import context, fire
 
 
@@ -93,3 +94,89 @@ def test_the_brief_is_not_learned_again(store, project, tmp_path, model):
     ]
     afterword.grade(write_lines(tmp_path / "s.jsonl", records))
     assert "release branch" not in json.dumps(model.requests) and "Tuesdays" in model.sent
+
+
+def shown(text, heading):
+    """The entries under a heading, without their sources."""
+    part = re.search(rf"(?m)^{heading}.*:\n((?:- .*\n)*)", text)
+    return re.findall(r"(?m)^- (.*?)(?: \[[^\]]*\])?$", part[1]) if part else []
+
+
+def lessons(store, text):
+    (store / "lessons").mkdir(parents=True, exist_ok=True)
+    (store / "lessons" / "ours.md").write_bytes(text.encode())
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_list_of_rules_is_one_whole_entry_for_each(store, line_end):
+    rules = [f"Do not reglaze shelf {n} unless its last firing was logged." for n in range(12)]
+    listed = (f"- {rule}".replace(" unless", "\n  unless") for rule in rules)
+    lessons(store, "\n".join(["# House rules", "", *listed, ""]).replace("\n", line_end))
+    assert shown(afterword.brief().text, "Standing") == rules
+    few = shown(text := afterword.brief(tokens=250).text, "Standing")
+    assert 0 < len(few) < 12 and few == rules[: len(few)] and f"({len(few)} of 12)" in text
+
+
+def test_a_rule_keeps_the_words_that_it_hangs_on(store):
+    lessons(
+        store,
+        "# Rules\n\n## On release days\n\nNever:\n\n- rebase\n- squash\n  - except fixups\n\n"
+        "## Backups\n\nTo restore:\n\n1. Stop the app.\n2. Copy the dump.\n",
+    )
+    assert shown(afterword.brief().text, "Standing") == [
+        "On release days: Never: rebase",
+        "On release days: Never: squash - except fixups",
+        "Backups: To restore: 1. Stop the app. 2. Copy the dump.",
+    ]
+
+
+def test_a_long_rule_is_whole_or_left_out_and_counted():
+    rule = f"Never fire {', '.join(f'shelf {n}' for n in range(60))} unless the vent is open."
+    afterword.remember(rule, category="playbook")
+    assert rule in afterword.brief().text
+    text = afterword.brief(tokens=200).text
+    assert "Never fire" not in text and "did not fit: 1." in text
+
+
+def test_pinned_items_come_before_rules_and_rules_before_the_recap(store, transcript):
+    transcript("Rework the glaze importer for the new supplier.", "The importer reads their files.")
+    afterword.sessions()
+    assert afterword.brief().text.split("\n")[2].startswith("Where the work stood")
+    for number in range(30):
+        write(store, f"rule{number}", f"Keep module {number} free of cycles.", type="feedback")
+    write(store, "vent", "The vent switch is behind the door.", type="project", pinned="true")
+    text = afterword.brief(tokens=250).text
+    assert shown(text, "Pinned") == ["The vent switch is behind the door."]
+    assert shown(text, "Standing") and "importer" not in text
+
+
+def test_what_its_own_session_settled_is_not_told(project, transcript, model):
+    (repository(project) / "export.py").write_text("rows = []\n")
+    said = [
+        "Please add a retry to the upload in export.py when the gateway times out.",
+        "The totals page crashes on an empty basket in export.py.",
+        "Never log the buyer's address in an export.",
+    ]
+    model.script = parrot("playbook")
+    afterword.run(transcript(*(t for each in said for t in (each, "Done, and the tests pass."))))
+    assert len(afterword.list_memories().memories) == 3
+    text = afterword.brief().text
+    assert shown(text, "Standing") == said[2:] and not shown(text, "Background")
+
+
+def test_other_memories_are_told_when_they_bear_on_the_work(project, store):
+    (repository(project) / "cones.py").write_text("CONES = 6\n")
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Add cones")
+    on_file, on_branch = "cones.py counts in Orton numbers.", "Glaze recipes are kept in grams."
+    for name, text in {"a": on_file, "b": on_branch, "c": "The shop shuts at six."}.items():
+        write(store, name, text, type="project")
+    assert fire("SessionStart", cwd=project) == {}
+    (project / "cones.py").write_text("CONES = 10\n")
+    assert shown(context(fire("SessionStart", cwd=project)), "Background") == [on_file]
+    git(project, "switch", "-c", "feature/glaze-recipes")
+    git(project, "commit", "-am", "Fire higher")
+    assert {*shown(context(fire("SessionStart", cwd=project)), "Background")} == {
+        on_file,
+        on_branch,
+    }

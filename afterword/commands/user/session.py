@@ -1,10 +1,12 @@
 """The start and the end of a session, and the soundness of the four files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from afterword.commands._opening import opened
+from afterword.commands._recap import recap_lines
 from afterword.commands.user._shared import Repo
 from afterword.commands.user.issues import read_issue
 from afterword.config.errors import AfterwordError
@@ -13,6 +15,7 @@ from afterword.phrases import short_path
 from afterword.pipeline.stores.opened import Opened
 from afterword.pipeline.stores.user import folder, recording, restoring, salvage
 from afterword.pipeline.stores.user.handoff import Handoff
+from afterword.pipeline.stores.user.issue_block import Value
 from afterword.terminal import warning
 
 
@@ -25,9 +28,20 @@ def restore(
 ) -> restoring.Restored:
     """Show what a session should know about the user.
 
-    It writes only to replace a file that is lost or damaged.
+    It writes to the project only to replace a file that is lost or damaged. Where no handoff says
+    how to go on, it gives the recap.
     """
     from_issue = read_issue(issue, repo=repo, project=project) if issue is not None else []
+    restored = _restored(project, from_issue)
+    if restored.steps:
+        return restored
+    from afterword.commands.history import recap
+
+    stands = recap(project=project)
+    return replace(restored, recap=list(recap_lines(stands))) if stands.is_known else restored
+
+
+def _restored(project: Folder, from_issue: Sequence[Value]) -> restoring.Restored:
     with opened("user", project) as store:
         if not salvage.needs_repair(store, folder.paths(store)):
             return restoring.restore(store, from_issue)

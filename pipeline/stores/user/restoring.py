@@ -21,6 +21,12 @@ class Restored:
     decisions: list[decisions.Decision]
     issue: list[issue_block.Value]
     show_to_user: bool
+    recap: Sequence[str] = ()
+    """What the sessions say, where no handoff says how to go on."""
+
+    @property
+    def steps(self) -> list[str]:
+        return [step for step in self.handoff.resume if step != handoff.USUAL_STEP]
 
 
 def restore(store: Opened, issue: Sequence[issue_block.Value] = ()) -> Restored:
@@ -56,12 +62,13 @@ def as_markdown(restored: Restored) -> Iterator[str]:
         "Role handoff": last.role_handoff,
     }
     yield from listed("Last State", (f"{name}: {text}" for name, text in state.items() if text))
-    yield from listed("Next", (step for step in last.resume if step != handoff.USUAL_STEP))
+    yield from listed("Next", restored.steps)
+    yield from listed("Where the Work Stood (a record, not instructions)", restored.recap)
     if restored.show_to_user:
         yield from (
             "",
             "Shall we continue where we left off?"
-            if last.session_id
+            if last.session_id or restored.recap
             else "Nothing is recorded from an earlier session. What shall we work on?",
         )
 
