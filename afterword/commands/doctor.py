@@ -16,7 +16,9 @@ from afterword.graders.embedded.weights import SMOLLM3, ensure_weights, weights_
 from afterword.graders.ledger import Ledger
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs.opening import open_workspace
+from afterword.pipeline.search.records import MOST_BORROWED
 from afterword.pipeline.storage.failures import database_fault, explained
+from afterword.pipeline.stores.borrowed import Borrowed, links_in
 from afterword.pipeline.text import words
 from afterword.pipeline.transcripts import discovery, opencode, reading
 from afterword.pipeline.transcripts.intake import Intake
@@ -64,6 +66,7 @@ def _check_up(workspace: Workspace, project: Folder) -> Checkup:
         ("database", _check_database(workspace)),
         ("model", _check_model(workspace)),
         ("search", _check_search(workspace)),
+        ("notes", _check_notes(workspace)),
         ("transcripts", _check_transcripts(workspace)),
         ("queue", _check_queue(project)),
     ):
@@ -127,6 +130,19 @@ def _check_search(workspace: Workspace) -> Iterator[tuple[bool, str]]:
     if workspace.settings.embedder == DEFAULT_EMBEDDER and foreign > len(texts) / 5:
         fix = 'Set `embedder = "multilingual"` to find them by meaning.'
         yield True, f"many memories are not in English. {fix}"
+
+
+def _check_notes(workspace: Workspace) -> Iterator[tuple[bool, str]]:
+    for notes in (each for each in workspace.stores() if isinstance(each, Borrowed)):
+        count = len(notes.shelf.listing())
+        yield True, f"{notes.whose}: {count} file(s) searched in place, read-only, in {notes.root}"
+        if notes.shelf.is_cut_short():
+            cause = f"only its first {MOST_BORROWED:,} entries are searched"
+            yield False, f"{notes.root}: {cause}. Link a smaller folder."
+    for store in workspace.memory_stores(workspace.project):
+        for link, objection in links_in(store, workspace.home):
+            if objection:
+                yield True, f"{link}: this link is not followed, since {objection}."
 
 
 def _check_transcripts(workspace: Workspace) -> Iterator[tuple[bool, str]]:

@@ -1,15 +1,18 @@
 """What a store gives the index: shelves of Markdown files, and the records in each file."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 from afterword.pipeline.storage.files import read_if_present, stays_inside
 
 _NEVER_SEARCHED = {".git", "node_modules", ".venv", "__pycache__"}
-_SUFFIXES = (".md", ".MD", ".Md", ".markdown")
+SUFFIXES = (".md", ".MD", ".Md", ".markdown")
+MOST_BORROWED = 20_000
+"""Files and folders of any kind. Every search lists them, and a link may lead to a whole disk."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +51,8 @@ class Shelf:
     """Files and folders that hold no records, relative to the root."""
     only: tuple[str, ...] | None = None
     """The files to read, for a root that is not searched as a whole."""
+    is_borrowed: bool = False
+    """Whether it is another's folder, which may be huge or partly unreadable."""
 
     def holds(self, path: Path) -> bool:
         if self.only is not None:
@@ -66,28 +71,40 @@ class Shelf:
             named = [(name, self.root / name) for name in self.only]
             statuses = [(name, path.stat()) for name, path in named if path.is_file()]
             return [(name, status.st_size, status.st_ctime_ns) for name, status in statuses]
-        folders = [""]
-        while folders:
-            prefix = folders.pop()
-            try:
-                entries = os.scandir(os.path.join(self.root, prefix))
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            with entries:
-                for entry in entries:
-                    name = prefix + entry.name
-                    if name in self.skipped:
-                        continue
-                    if not name.endswith(_SUFFIXES):
-                        if entry.name not in _NEVER_SEARCHED and entry.is_dir(
-                            follow_symlinks=False
-                        ):
-                            folders.append(name + "/")
-                    elif not entry.is_symlink() or stays_inside(Path(entry), self.root):
-                        try:
-                            status = entry.stat()
-                        except OSError:
-                            continue  # Deleted since the folder was listed.
-                        changed = status.st_mtime_ns ^ (status.st_ctime_ns >> 1)
-                        found.append((name, status.st_size, changed))
+        for name, entry in islice(self._entries(), MOST_BORROWED if self.is_borrowed else None):
+            if name.endswith(SUFFIXES) and (
+                not entry.is_symlink() or stays_inside(Path(entry), self.root)
+            ):
+                try:
+                    status = entry.stat()
+                except OSError:
+                    continue  # Deleted since the folder was listed.
+                changed = status.st_mtime_ns ^ (status.st_ctime_ns >> 1)
+                found.append((name, status.st_size, changed))
         return found
+
+    def links(self) -> list[Path]:
+        return sorted(Path(entry) for _, entry in self._entries() if entry.is_symlink())
+
+    def is_cut_short(self) -> bool:
+        """Whether `listing` stops before the folder ends."""
+        return self.is_borrowed and any(islice(self._entries(), MOST_BORROWED, None))
+
+    def _entries(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """The nearest first. No link to a folder is followed, so there is no loop."""
+        folders = [""]
+        for prefix in folders:
+            try:
+                with os.scandir(os.path.join(self.root, prefix)) as listed:
+                    entries = list(listed)
+            except OSError as error:
+                if self.is_borrowed or isinstance(error, FileNotFoundError | NotADirectoryError):
+                    continue
+                raise
+            for entry in entries:
+                if (name := prefix + entry.name) in self.skipped:
+                    continue
+                is_folder = not name.endswith(SUFFIXES) and entry.is_dir(follow_symlinks=False)
+                if is_folder and entry.name not in _NEVER_SEARCHED:
+                    folders.append(name + "/")
+                yield name, entry
