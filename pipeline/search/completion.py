@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from afterword.pipeline.search.inflections import MARK
 from afterword.pipeline.search.table import Table, all_of, quoted
 from afterword.pipeline.text import words
 
@@ -19,7 +20,7 @@ def completed(table: Table, query: str, condition: str | None) -> str:
     has_it = all_of(condition, "NOT `sensitive`", f"regexp_like(terms, {quoted(f'(^| ){start}')})")
     rows = table.where(has_it, ["terms", "vector"], _ROWS_READ)
     counts: Counter[str] = Counter(
-        t for row in rows for t in row["terms"].split() if t.startswith(start)
+        t for row in rows for t in row["terms"].split() if t.startswith(start) and t[-1] != MARK
     )
     if not counts or start in counts:
         return query

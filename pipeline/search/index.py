@@ -38,7 +38,7 @@ from afterword.pipeline.text.digests import digest
 log = logging.getLogger(__name__)
 
 
-_LAYOUT = 2
+_LAYOUT = 3
 """Raised whenever rows are built differently, which starts a new index."""
 _FILES_AT_ONCE = 4096
 _UNFINISHED = -1

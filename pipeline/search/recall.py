@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import islice
 
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.search.completion import completed
@@ -12,17 +13,18 @@ from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.search.reranker import rerank
 from afterword.pipeline.search.rows import Row, record_of
 from afterword.pipeline.search.table import all_of, called, quoted
-from afterword.pipeline.search.terms import query_terms
+from afterword.pipeline.search.terms import Asked, query_terms
 from afterword.pipeline.search.visibility import Visibility
 from afterword.pipeline.text import words
-from afterword.pipeline.text.dates import start_of, timestamp
+from afterword.pipeline.text.dates import day_in, start_of, timestamp
+from afterword.pipeline.text.periods import Period, asks_for_decisions, has_subject, period_in
 
 _CANDIDATES = 60
 _RERANKED = 20
 _KEYWORD_WEIGHT = 0.3
 _RELEVANT = 0.36
 """Similarity plus a share for the query's words that occur, below which a result is a guess."""
-_SNIPPET = 320
+_SNIPPET = 360
 
 
 class Result(Value):
@@ -63,26 +65,36 @@ def answer(
 ) -> list[Result]:
     """For `Index.search` to call."""
 
-    def ranked(text: str) -> list[Row]:
-        asked = words.stems(text) or set(query_terms(text))
-        rows = _ranked(index, text, asked, condition, max(_CANDIDATES, 3 * question.limit))
-        return [row for row in rows if visibility.may_answer(record(row), asked)]
-
     def record(row: Row) -> Record:
         return record_of(row, shelves[row["shelf"]])
 
     def is_open(row: Row) -> bool:
         return visibility.may_answer(record(row), set())
 
-    condition = _filter(question, within)
-    rows, text = ranked(question.text), question.text
-    whole = completed(index.table, text, condition) if question.unfinished else None
-    if whole and whole != text:
-        guessed = list(filter(is_open, ranked(text := whole)))
-        known = {(row["shelf"], row["id"]) for row in guessed}
-        rows = guessed + [row for row in rows if (row["shelf"], row["id"]) not in known]
-    if question.deep and rows:
-        rows = _reranked(text, rows[: max(_RERANKED, question.limit)])
+    def ranked(text: str, condition: str | None) -> list[Row]:
+        asked, count = Asked(text), max(_CANDIDATES, 3 * question.limit)
+        rows = _ranked(index, text, asked, condition, count)
+        rows = [row for row in rows if visibility.may_answer(record(row), asked.stems)]
+        if question.deep and rows:
+            return reranked(text, rows[: max(_RERANKED, question.limit)])
+        return rows
+
+    def newest(condition: str | None) -> list[Row]:
+        return list(islice(filter(is_open, _newest(index, text, condition)), question.limit))
+
+    text, condition = question.text, _filter(question, within)
+    rows = ranked(text, condition)
+    if period := period_in(text, visibility.today):
+        then = _filter(replace(question, since=period.since, until=period.until), condition)
+        if has_subject(period.rest):
+            rows = _selected(period, ranked(period.rest, then), rows)
+        else:
+            speaking = [row for row in rows if _speaks_of(row, period)]
+            rows = _joined(_worded_so(period.rest, rows), newest(then), speaking)
+    elif (question.since or question.until) and not has_subject(text):
+        rows = _joined(_worded_so(text, rows), newest(condition), rows)
+    elif question.unfinished and (whole := completed(index.table, text, condition)) != text:
+        rows = _joined(list(filter(is_open, ranked(text := whole, condition))), rows)
     rows = _successors_first(index, rows[: question.limit], is_open, within)
     return [
         _result(row, shelves[row["shelf"]], text, visibility.labels(record(row)))
@@ -101,9 +113,48 @@ def _filter(question: Question, within: str | None) -> str | None:
     return " AND ".join(conditions) or None
 
 
-def _ranked(
-    index: Index, text: str, asked: set[str], condition: str | None, count: int
-) -> list[Row]:
+def _joined(*groups: list[Row]) -> list[Row]:
+    first: dict[tuple[int, str], Row] = {}
+    for row in (row for group in groups for row in group):
+        first.setdefault((row["shelf"], row["id"]), row)
+    return list(first.values())
+
+
+def _newest(index: Index, text: str, condition: str | None) -> list[Row]:
+    rows = index.table.where(all_of(condition, "part = 0"))
+    rows.sort(key=lambda row: row["recorded"], reverse=True)
+    if asks_for_decisions(text):
+        rows.sort(key=lambda row: "decision" not in f"{row['type'] or row['file']}".lower())
+    return [row | {"score": 1.0} for row in rows]
+
+
+def _selected(period: Period, of_then: list[Row], of_any_time: list[Row]) -> list[Row]:
+    """The date may be part of the subject, so it selects only if the period answers as well."""
+    subject = Asked(period.rest)
+
+    def covered(rows: list[Row]) -> float:
+        return max((subject.coverage(row["terms"]) for row in rows), default=-1.0)
+
+    if (best := covered(of_then)) < covered(of_any_time[:1]):
+        return _joined(of_any_time, of_then)
+    about_it = [row for row in of_any_time if _speaks_of(row, period) and covered([row]) >= best]
+    return _joined(about_it, of_then)
+
+
+def _worded_so(text: str, rows: list[Row]) -> list[Row]:
+    """Words that any question might use can be a subject together: "how is memory stored?"."""
+    asked = Asked(text)
+    is_a_subject = len(words.stems(text)) > 1
+    return [row for row in rows if is_a_subject and asked.coverage(row["terms"]) == 1]
+
+
+def _speaks_of(row: Row, period: Period) -> bool:
+    text = f"{row['title']} {row['text']}"
+    is_the_day = period.since == period.until == day_in(text)
+    return is_the_day or period.named.casefold() in text.casefold()
+
+
+def _ranked(index: Index, text: str, asked: Asked, condition: str | None, count: int) -> list[Row]:
     """The relevant records, best first, each as its best row with a `score`."""
     terms = query_terms(text)
     rows = index.table.matching(terms, condition, count) if terms else []
@@ -142,14 +193,14 @@ def _is_year(name: str) -> bool:
     return bool(re.fullmatch(r"(19|20)\d\d", name))
 
 
-def _is_relevant(row: Row, asked: set[str], similarity: float | None) -> bool:
-    covered = words.coverage(asked, {words.stem(term) for term in row["terms"].split()})
+def _is_relevant(row: Row, asked: Asked, similarity: float | None) -> bool:
+    covered = asked.coverage(row["terms"])
     if similarity is None:
         return covered >= 0.25
     return covered >= 0.6 or similarity + 0.3 * covered >= _RELEVANT
 
 
-def _reranked(query: str, rows: list[Row]) -> list[Row]:
+def reranked(query: str, rows: list[Row]) -> list[Row]:
     texts = [
         row["text"]
         if row["text"].startswith(row["title"].rstrip("…"))
@@ -180,7 +231,7 @@ def _successors_first(
 
 
 def _result(row: Row, shelf: Shelf, query: str, labels: list[str]) -> Result:
-    snippet, highlights = _snippet(row["text"], query)
+    snippet, highlights = snippet_of(row["text"], query)
     return Result(
         id=row["id"],
         kind=row["kind"],
@@ -197,7 +248,7 @@ def _result(row: Row, shelf: Shelf, query: str, labels: list[str]) -> Result:
     )
 
 
-def _snippet(text: str, query: str) -> tuple[str, list[tuple[int, int]]]:
+def snippet_of(text: str, query: str) -> tuple[str, list[tuple[int, int]]]:
     """The stretch of `text` with the most of the query's words."""
     text = words.one_line(text)
     starts = [start for start, _ in _matches(text, query)]
@@ -212,11 +263,12 @@ def _snippet(text: str, query: str) -> tuple[str, list[tuple[int, int]]]:
 
 
 def _matches(text: str, query: str) -> list[tuple[int, int]]:
-    asked = words.stems(query)
+    asked, inflected = words.stems(query), Asked(query).inflected_in(text)
     spans = [
         m.span()
         for m in re.finditer(r"[^\W_]+", text)
-        if not words.UNSPACED.search(m[0]) and words.stems(m[0]) & asked
+        if not words.UNSPACED.search(m[0])
+        and (words.stems(m[0]) & asked or m[0].casefold() in inflected)
     ]
     for run in words.UNSPACED.findall(query):
         spans += [found.span() for found in re.finditer(re.escape(run), text)]

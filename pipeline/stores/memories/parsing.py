@@ -42,9 +42,10 @@ SUMMARY_END = "<!-- afterword: end -->"
 PIN = "<!-- afterword: pinned -->"
 """In a section, which has neither front matter nor a comment of its own."""
 
-_CUES = lazy(r"(?i)\**recall cues:\**\s*(.*)")
+CUES = lazy(r"(?i)\**recall cues:\**\s*(.*)")
 SUPERSEDED = lazy(r"(?im)(?:^[ \t]*| \()Superseded by: (\S+?)\)?[ \t]*$")
 _BOLD_TITLE = lazy(r"(?s)\*\*(.+?)\*\* — (.*)")
+_OUR_HEAD = lazy(r'---\n(?:(?!---).*\n){0,6}?id: "?(\w+)"?\n(?:(?!---).*\n){0,3}?sources:')
 
 Shape = Literal["file", "entry", "item", "section"]
 
@@ -69,6 +70,12 @@ def title_of(text: str) -> str:
     return shorten(first, _TITLE_LENGTH).rstrip(".。") or shorten(text, _TITLE_LENGTH)
 
 
+def lone_id(content: bytes) -> str:
+    """Of a file that afterword wrote for one memory, and much quicker than parsing it."""
+    head = _OUR_HEAD.match(text := content.decode(errors="replace"))
+    return head[1] if head and "<!-- afterword" not in text else ""
+
+
 def parse(path: Path, content: bytes, place: str) -> list[Memory]:
     """`place` names the file the same way on every machine; ids are derived from it."""
     lines = without("\n".join(lines_of(content)), SUMMARY_START, SUMMARY_END).split("\n")
@@ -78,6 +85,8 @@ def parse(path: Path, content: bytes, place: str) -> list[Memory]:
     has_parts = any(map(NOTE.search, lines[frontmatter.length(lines) :])) or (
         not head.get("id") and (whole.sensitive or not is_single)
     )
+    if _is_table_head(whole.text.split("\n", 2)):
+        return []
     if not has_parts:
         return [with_end(whole)] if whole.text or whole.description else []
     seen: Counter[str] = Counter()
@@ -109,11 +118,12 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
     ]
     first = next((at for at, line in enumerate(body) if line.strip()), 0)
     heading = unescape(body.pop(first)[2:].strip()) if body and body[first].startswith("# ") else ""
-    cues = next((found for line in body[first : first + 3] if (found := _CUES.match(line))), None)
+    cues = next((found for line in body[first : first + 3] if (found := CUES.match(line))), None)
     if cues:
         body.remove(cues.string)
     name, description = field("name", "title"), field("description")
     sources, is_sensitive = head.get("sources"), frontmatter.is_true(head.get("sensitive"))
+    found_by = [(heading or name) if is_sensitive else "", description, cues[1] if cues else ""]
     return Memory(
         id=field("id") if "sources" in head else digest(place, length=10),
         kind="memory",
@@ -122,12 +132,7 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         path=path,
         title=heading or name or path.stem,
         text=unescape("\n".join(body).strip()),
-        cues=" ".join(
-            filter(
-                None,
-                [(heading or name) if is_sensitive else "", description, cues[1] if cues else ""],
-            )
-        ),
+        cues=" ".join(filter(None, [*found_by, *_tags_and_aliases(head)])),
         recorded=parse_time(field("recorded", "date", "created", "updated")),
         name=path.stem,
         superseded_by=field("superseded_by").removesuffix(".md"),
@@ -141,6 +146,16 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         ours="sources" in head and bool(field("id")),
         pinned=frontmatter.is_true(head.get("pinned")),
     )
+
+
+def _tags_and_aliases(head: dict[str, Any]) -> Iterator[str]:
+    for given in map(head.get, ("aliases", "alias", "tags", "tag", "keywords")):
+        listed = given if isinstance(given, list) else [given]
+        yield from (each for each in listed if isinstance(each, str))
+
+
+def _is_table_head(lines: list[str]) -> bool:
+    return len(lines) == 2 and all(line.startswith("|") for line in lines)
 
 
 def _sources(value: object) -> tuple[dict[str, Any], ...]:
@@ -206,7 +221,7 @@ def _entry(blank: Memory, lines: list[str], start: int, stop: int) -> Memory:
     assert head
     first, body = head["rest"], "\n".join(lines[start + 1 : stop])
     title = first if head["lead"].startswith("#") else ""
-    text = body.strip() or first if title else f"{first}\n{body}"
+    text = body if title and SUPERSEDED.sub("", NOTE.sub("", body)).strip() else f"{first}\n{body}"
     dated = replace(blank, shape="entry", start=start, stop=stop, recorded=parse_time(head["date"]))
     return _annotated(dated, text, title, parse_day(head["date"]))
 
@@ -225,7 +240,7 @@ def _item(blank: Memory, line: str, at: int) -> Memory:
 
 def _annotated(memory: Memory, text: str, title: str = "", visible: date | None = None) -> Memory:
     """Fill in a memory from its text, its `Superseded by` line and its comment."""
-    notes = [_json(found) for found in NOTE.findall(text)]
+    notes = [note_in(found) for found in NOTE.findall(text)]
     note = notes[0] if notes else {}
     text = NOTE.sub("", text)
     successor = SUPERSEDED.search(text)
@@ -252,7 +267,7 @@ def _annotated(memory: Memory, text: str, title: str = "", visible: date | None 
     )
 
 
-def _json(text: str) -> dict[str, Any]:
+def note_in(text: str) -> dict[str, Any]:
     try:
         return dict(load_json(text))
     except ValueError:
@@ -266,8 +281,8 @@ def _sections(blank: Memory, lines: list[str], rest: list[str]) -> Iterator[Memo
     opening = sections.Section("", 0, top - 1, found[0].start if found else len(lines))
     for section in [opening, *found]:
         body = rest[section.start + 1 : section.stop]
-        filled = [line for line in body if line.strip() and not _CUES.match(line)]
-        if len(filled) == 2 and all(line.startswith("|") for line in filled):
+        filled = [line for line in body if line.strip() and not CUES.match(line)]
+        if _is_table_head(filled):
             continue  # A table whose rows are all items.
         text = without("\n".join(body), "<!--", "-->")
         successor = SUPERSEDED.search(text)
