@@ -15,6 +15,10 @@ def read_text(source: str) -> str:
     return bounded.read_text(Path(source))
 
 
+def typed_text(given: str) -> str:
+    return read_text("-") if given == "-" else given
+
+
 def pairs(given: list[str]) -> dict[str, str]:
     parts = [each.partition("=") for each in given]
     if not all(name.strip() and sign for name, sign, _ in parts):

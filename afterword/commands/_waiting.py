@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cache
 
 from afterword.graders.agents import waiting as agents
 from afterword.graders.backends import LOCAL, NONE
@@ -14,6 +15,8 @@ from afterword.graders.waits import Wait, moment, shown
 from afterword.installers import last_run
 from afterword.phrases import counted
 from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.jobs import pace
+from afterword.pipeline.jobs.pace import Estimate
 from afterword.pipeline.jobs.running import Means
 from afterword.pipeline.jobs.worker import is_active, is_at_work
 from afterword.pipeline.storage import spool
@@ -29,9 +32,41 @@ class Failure(Value):
 
 
 def queued(workspace: Workspace) -> list[Session]:
-    """Without those that the settings have left out since, which the next run drops."""
-    options = workspace.settings.transcripts
-    return [each for each in Queue(workspace.db).waiting() if not each.is_unwanted(options)]
+    """Without those that have been left out or forgotten since, which the next run drops."""
+    options, forgotten = workspace.settings.transcripts, cache(workspace.forgotten_sessions)
+    wanted = (each for each in Queue(workspace.db).waiting() if not each.is_unwanted(options))
+    return [each for each in wanted if each.id not in forgotten(each.project)]
+
+
+def estimate(workspace: Workspace, sessions: Iterable[str]) -> Estimate:
+    """What grading these queued sessions will take."""
+    ledger, sizes = Ledger(workspace.db, workspace.settings.limits), Queue(workspace.db).sizes()
+    usual = {NONE: None, LOCAL: pace.EMBEDDED}.get(workspace.settings.model.lower(), pace.SERVED)
+    waiting = [sizes.get(each, 0) for each in sessions]
+    return pace.estimate(workspace, waiting, usual, ledger.spent(ledger.day))
+
+
+def estimate_in_words(ahead: Estimate) -> str:
+    if not ahead.calls:
+        return f"{duration(ahead.seconds)}, with no model call"
+    if ahead.days is None:
+        days = "but a daily cap of 0 allows none"
+    else:
+        days = (
+            "within today's caps" if ahead.days == 1 else f"over {ahead.days} days under the caps"
+        )
+    cost = f" and ${ahead.cost:.2f}" * (ahead.cost >= 0.005)
+    basis = (
+        "at the pace so far" if ahead.is_measured else "by a default pace, until one is measured"
+    )
+    return f"{duration(ahead.seconds)} for {counted(ahead.calls, 'call')}{cost}, {days} ({basis})"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    size, unit = (3600, "hour") if seconds >= 7200 else (60, "minute")
+    return f"about {counted(round(seconds / size), unit)}"
 
 
 def holds(workspace: Workspace) -> Iterator[Wait]:

@@ -62,7 +62,8 @@ def _promoted_lines(promoted: Promoted) -> Iterator[str]:
     yield promoted.summary
     for each in (*promoted.stored, *promoted.for_review):
         held = f"[held: {', '.join(each.reasons)}] " if each.reasons else ""
-        yield f"  {held}{one_line(each.text) or '(sensitive)'} {dim(f'({each.id}, {each.project})')}"
+        place = dim(f"({each.id}, {each.project})")
+        yield f"  {held}{one_line(each.text) or '(sensitive)'} {place}"
 
 
 def _report_lines(report: RunReport, paths: Sequence[str]) -> Iterator[str]:

@@ -17,7 +17,9 @@ from afterword.graders.ledger import Call, Ledger
 from afterword.graders.waits import Wait, moment
 from afterword.phrases import counted, short_path, span_from_now
 from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.jobs import browsing
 from afterword.pipeline.jobs.opening import open_workspace
+from afterword.pipeline.jobs.pace import Estimate
 from afterword.pipeline.storage.database import LAST_RUN, PAUSED
 
 
@@ -31,9 +33,15 @@ class Status(Value):
     store: Path
     """This project's memory folder."""
     project: str
+    memories: int
+    """This project's."""
+    global_memories: int
+    ignored_topics: int
     model: str
     queued: int
     """Sessions that wait to be graded, in every project."""
+    estimate: Estimate
+    """What grading them will take."""
     waiting_since: datetime | None
     waiting_for: str | None
     """What stops the queue from moving, if anything does: the reasons of `waits`, as one text."""
@@ -59,9 +67,14 @@ def _status_lines(
     today, limits = now.today, now.limits
     oldest = f", the oldest for {span_from_now(now.waiting_since)}" if now.waiting_since else ""
     yield f"Store     {short_path(now.store)}"
+    yield f"Memories  {now.memories:,} in this project, {now.global_memories:,} global"
+    if now.ignored_topics:
+        yield f"Ignoring  {counted(now.ignored_topics, 'topic')} (`afterword ignore` lists them)"
     yield f"Model     {now.model}"
     yield f"Last run  {span_from_now(now.last_run) + ' ago' if now.last_run else 'never'}"
     yield f"Queued    {counted(now.queued, 'session')}{oldest}"
+    if now.queued:
+        yield f"Backlog   {waiting.estimate_in_words(now.estimate)}"
     yield from (f"Waiting   {wait.reason}" for wait in now.waits)
     yield f"Staged    {now.staged}"
     yield f"Held      {now.held}" + (" (decide with `afterword review`)" if now.held else "")
@@ -88,17 +101,21 @@ def _status_lines(
 
 @command("status", _status_lines)
 def status(*, project: Folder = None) -> Status:
-    """Show the queue, today's spending and failures."""
+    """Show how much is stored, the queue, today's spending and failures."""
     with open_workspace(project) as workspace:
         db, queued = workspace.db, waiting.queued(workspace)
         ledger = Ledger(db, workspace.settings.limits)
         waits, failures = waiting.waits(workspace, queued), waiting.failures(workspace, queued)
-        spent = ledger.spent(ledger.day)
+        spent, stored = ledger.spent(ledger.day), browsing.counts(workspace)
         return Status(
             store=workspace.store(workspace.project).root,
             project=workspace.project.name,
+            memories=stored.project,
+            global_memories=stored.everywhere,
+            ignored_topics=len(workspace.ignored(workspace.project).names),
             model=workspace.settings.model,
             queued=len(queued),
+            estimate=waiting.estimate(workspace, (session.id for session in queued)),
             waiting_since=moment(min((session.queued_at for session in queued), default=0)),
             waiting_for="; ".join(wait.reason for wait in waits if wait.kind != "next_run") or None,
             waits=waits,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
-from afterword.commands._arguments import read_text
+from afterword.commands._arguments import read_text, typed_text
 from afterword.commands._choosing import Choice as Choice
 from afterword.commands._choosing import choose_at_terminal, covered_lines
 from afterword.config.errors import AfterwordError, InputError
@@ -27,8 +27,10 @@ from afterword.pipeline.jobs.saving import Approval, Saver
 from afterword.pipeline.search.matching import no_judge, unless_capped
 from afterword.pipeline.stores.memories.parsing import title_of
 from afterword.pipeline.text import inputs
+from afterword.pipeline.text.dates import local_now
 from afterword.pipeline.text.decoding import well_formed
 from afterword.pipeline.text.private import without_private
+from afterword.pipeline.text.relative_days import dated
 from afterword.terminal import bold, warning
 
 
@@ -65,7 +67,7 @@ def _outcome_lines(stored: Remembered) -> Iterator[str]:
 
 
 def _typed_text(given: list[str]) -> str:
-    return read_text("-") if given == ["-"] else " ".join(given)
+    return typed_text(" ".join(given))
 
 
 @command("remember", _remembered_lines)
@@ -85,7 +87,9 @@ def remember(
         raise InputError(
             f"A memory needs 1 to {LONGEST_MEMORY} characters. Give one fact at a time."
         )
+    text = dated(text, local_now().date())
     with open_workspace(project) as workspace:
+        workspace.ignored(workspace.project).refuse(text)
         block = MemoryBlock(
             id=block_id(os.urandom(8).hex(), text),
             scope=GLOBAL if is_global else scope or workspace.project.name,

@@ -5,12 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from afterword.commands._forgotten import gone_lines
+from afterword.config.errors import InputError
 from afterword.config.progress import Progress
 from afterword.declaring import Folder, Help, command
 from afterword.graders.choice import grader_for
-from afterword.phrases import quote_lines, short_path
+from afterword.phrases import counted, quote_lines, short_path
 from afterword.pipeline.blocks.kinds import Value
-from afterword.pipeline.brief import cache
 from afterword.pipeline.jobs import documents, forgetting, maintenance, provenance, undoing
 from afterword.pipeline.jobs.documents import Promotion
 from afterword.pipeline.jobs.forgetting import Forgotten
@@ -67,23 +68,47 @@ def why(id: _Id, *, project: Folder = None) -> Provenance:
         return provenance.why(workspace, id)
 
 
-def _forgotten_lines(gone: Forgotten, erase: bool) -> list[str]:
-    way_back = f"`afterword undo {gone.batch}` brings it back."
-    return [f"Erased {gone.id}." if erase else f"Forgot {gone.id}. {way_back}"]
+def forget(
+    id: str = "", *ids: str, session: str | None = None, erase: bool = False, project: Folder = None
+) -> Forgotten:
+    """Remove records of any store and stop them being learned again, all in one batch.
+
+    `session` is an id or its start. What rests only on it goes, and it is never read again.
+    """
+    names = [*filter(None, [id]), *ids]
+    if bool(names) == (session is not None):
+        raise InputError("Say what to forget: give either ids or --session ID.")
+    with open_workspace(project) as workspace:
+        if session is None:
+            return forgetting.forget(workspace, names, erase)
+        from afterword.pipeline.jobs.forgetting_sessions import forget_session
+
+        return forget_session(workspace, session, erase)
+
+
+def _forgotten_lines(gone: Forgotten, session: str | None, erase: bool) -> Iterator[str]:
+    verb, count = "Erased" if erase else "Forgot", counted(len(gone.records), "record")
+    way_back = f"`afterword undo {gone.batch}` brings it back." if gone.batch else ""
+    if session is None and len(gone.records) == 1:
+        yield f"{verb} {gone.id}. {way_back}".rstrip()
+        return
+    yield f"{verb} {count}:" if session is None else f"{verb} session {gone.id}, and {count} of it."
+    yield from gone_lines(gone.records, gone.left)
+    yield from (f"{name} has other sources, so it only lost the quotes." for name in gone.trimmed)
+    yield from filter(None, [way_back])
 
 
 @command("forget", _forgotten_lines)
-def forget(
-    id: _Id,
-    *,
+def _forget(
+    *ids: Annotated[str, Help("Ids, as `list` and `recall` show them.", "[ID]...")],
+    session: Annotated[
+        str | None, Help("A whole session, by its id or that id's start.", "ID")
+    ] = None,
     erase: Annotated[bool, Help("Leave none of its text in the home. No undo.")] = False,
-    project: Folder = None,
+    project: Folder,
 ) -> Forgotten:
-    """Remove a record of any store, and stop it being learned again."""
-    with open_workspace(project) as workspace:
-        forgotten = forgetting.forget(workspace, id, erase)
-        cache.discard(workspace.home)  # They quote memories.
-        return forgotten
+    """Remove records or a whole session, and stop them being learned again."""
+    return forget(*ids, session=session, erase=erase, project=project)
 
 
 def undo(batch: str | None = None, *, project: Folder = None) -> Change:

@@ -70,11 +70,12 @@ class Backlog:
         return json.dumps(listed) if listed else ""
 
     def reversed(self, planned: Sequence[str]) -> str:
-        """What was held is held again. What was staged is not, or the next run would redo it."""
+        """What was held is held again. What was promoted is not staged, or a run would redo it."""
         listed = [
-            [block, project, now, ["undone", "", ""] if before[0] == "staged" else before]
+            [block, project, now, ["undone", "", ""] if was_promoted else before]
             for moves in planned[::-1]
-            for block, project, before, _ in json.loads(moves or "[]")[::-1]
+            for block, project, before, after in json.loads(moves or "[]")[::-1]
+            for was_promoted in [before[0] == "staged" and after[0] != "rejected"]
             if (now := self._standing(block, project))
         ]
         return json.dumps(listed) if listed else ""
@@ -107,6 +108,14 @@ class Backlog:
 
     def named(self, block: str) -> list[Entry]:
         return self._select("id = ?", block)
+
+    def of_session(self, session: str) -> list[Entry]:
+        return self._select("json_extract(block, '$.session_id') = ?", session)
+
+    def sessions(self) -> list[tuple[str, str]]:
+        """Each that has a block, with its project's key."""
+        query = "SELECT DISTINCT json_extract(block, '$.session_id'), project FROM blocks"
+        return [(session, project) for session, project in self._db.rows(query) if session]
 
     def repeats_of(self, record: str) -> list[Entry]:
         return self._select("state = 'duplicate' AND other = ?", record)

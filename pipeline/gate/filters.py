@@ -1,7 +1,8 @@
 """Why a block is not worth keeping."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from afterword.config.settings import SensitiveClass
 from afterword.pipeline.blocks.kinds import GLOBAL, Block, EpisodeBlock, FocusBlock, MemoryBlock
 from afterword.pipeline.extraction import cues
 from afterword.pipeline.search.claims import Claim
@@ -10,7 +11,9 @@ from afterword.pipeline.search.index import Index
 from afterword.pipeline.stores.memories.tombstones import Tombstone
 from afterword.pipeline.text import words
 from afterword.pipeline.text.secrets import REDACTED, has_secret
+from afterword.pipeline.text.sensitive import class_of
 
+IGNORED = "it is on a topic that `afterword ignore` lists"
 _UNTITLED = "Notes from a session"
 
 
@@ -18,6 +21,12 @@ def holds_secret(block: Block) -> bool:
     """A block is redacted as it is taken in, so the marker shows that it had one."""
     had_one = block.origin == "grader" and block.record == "memory" and REDACTED in block.own_text
     return had_one or has_secret(block.all_text)
+
+
+def shown(block: Block, classes: Collection[SensitiveClass]) -> Block:
+    """For output that nobody asked for by its topic: a sensitive one has no words."""
+    is_sensitive = class_of(block.all_text, classes)
+    return block.model_copy(update={"title": "", "detail": ""}) if is_sensitive else block
 
 
 def is_forgotten(block: Block, stones: Sequence[Tombstone]) -> bool:

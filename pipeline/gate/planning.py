@@ -1,6 +1,6 @@
 """The gate: filter, place and match each block, and say what would hold it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -50,6 +50,7 @@ class Planned:
     outcome: Outcome = "ready"
     to: Destination | None = None
     path: Path | None = None
+    stored_as: str = ""
     holds: list[Hold] = field(default_factory=list)
     """Why the auto gate will not write it."""
     reason: str = ""
@@ -67,11 +68,16 @@ class Planned:
         self.outcome, self.reason, self.other = outcome, reason, other
 
 
-def remembering(db: Database, judge: Judge, classes: Collection[SensitiveClass] = ()) -> Judge:
-    """A judge that is never paid twice for one pair, nor shown a secret or a sensitive text."""
+def remembering(
+    db: Database,
+    judge: Judge,
+    classes: Collection[SensitiveClass] = (),
+    ignored: Callable[[str], bool] = lambda _: False,
+) -> Judge:
+    """A judge that is never paid twice for one pair, nor shown what no model may see."""
 
     def cached(stored: str, new: str) -> Relation | None:
-        if class_of(f"{stored} {new}", classes):
+        if class_of(f"{stored} {new}", classes) or ignored(stored) or ignored(new):
             return None
         pair = digest(stored, new)
         verdict: Relation | None = db.value("SELECT verdict FROM verdicts WHERE pair = ?", pair)
@@ -109,11 +115,22 @@ class Planner:
     def plan(
         self, blocks: Sequence[Block], judge: Judge, approved: Collection[str] = ()
     ) -> list[Planned]:
-        """What a person has `approved` passes every filter but that for secrets."""
+        """What a person has `approved` passes every filter but those for secrets and topics."""
         workspace, project = self._workspace, self._project
-        judge = remembering(workspace.db, judge, workspace.sensitive_classes(project))
+        ignored, sessions = workspace.ignored(project), workspace.forgotten_sessions(project)
+        judge = remembering(workspace.db, judge, workspace.sensitive_classes(project), ignored)
         stones = workspace.tombstones_of(project)
-        plan = [self._placed(block, stones, block.id in approved) for block in blocks]
+
+        def first_look(block: Block) -> Planned:
+            if filters.holds_secret(block):
+                return Planned(block, "blocked", reason="SECRET")
+            if ignored(block.all_text):
+                return Planned(block, "dropped", reason=filters.IGNORED)
+            if block.session_id in sessions and block.id not in approved:
+                return Planned(block, "dropped", reason="its session was forgotten")
+            return self._placed(block, stones, block.id in approved)
+
+        plan = [*map(first_look, blocks)]
         for item in [each for each in plan if isinstance(each.block, FocusBlock)][:-1]:
             item.settle("outdated", "a later session says where the work stands")
         live = [item for item in plan if item.outcome == "ready" and item.block.claim]
@@ -134,9 +151,6 @@ class Planner:
 
     def _placed(self, block: Block, stones: Sequence[Tombstone], is_approved: bool) -> Planned:
         item, workspace = Planned(block), self._workspace
-        if filters.holds_secret(block):
-            item.settle("blocked", "SECRET")
-            return item
         if not is_approved and (reason := filters.reason_to_drop(block, stones, workspace.index)):
             item.settle("dropped", reason)
             return item

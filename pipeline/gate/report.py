@@ -30,6 +30,9 @@ class Item(Value):
 
     number: int
     id: str
+    record: str = "memory"
+    stored_as: str = ""
+    """The id of the record that it has become, which in a project's own store is another."""
     type: Category | None = None
     scope: str = ""
     title: str = ""
@@ -77,6 +80,8 @@ def as_item(number: int, planned: Planned) -> Item:
     return Item(
         number=number,
         id=block.id,
+        record=block.record,
+        stored_as=planned.stored_as,
         type=block.type,
         scope=route.scope if route else block.scope,
         title=block.title,

@@ -1,16 +1,20 @@
-"""Remove a record from every read path, and keep it from being learned again."""
+"""Remove records from every read path, and keep them from being learned again."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from afterword.pipeline.blocks.backlog import Entry, Move
+from afterword.config.errors import AfterwordError
+from afterword.pipeline.blocks.backlog import Entry, Move, State
 from afterword.pipeline.blocks.kinds import DecisionBlock, Value
+from afterword.pipeline.brief import cache
 from afterword.pipeline.gate import filters
 from afterword.pipeline.jobs import lookup, retention
 from afterword.pipeline.markdown.editing import Files
 from afterword.pipeline.storage.database import ERASING
 from afterword.pipeline.storage.files import WriteError
+from afterword.pipeline.storage.journal import Batch
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.stores.memories import tombstones
 from afterword.pipeline.stores.memories.parsing import Memory
@@ -18,36 +22,131 @@ from afterword.pipeline.stores.memories.store import MemoryStore
 from afterword.pipeline.stores.memories.tombstones import Tombstone
 from afterword.pipeline.stores.protocol import Located, Store, records_at
 from afterword.pipeline.text.loose_json import as_dicts
+from afterword.pipeline.text.secrets import redact
+from afterword.pipeline.text.topics import Topics
 from afterword.pipeline.workspace import Workspace
+
+WAITING: tuple[State, ...] = ("staged", "held", "outdated", "undone")
+"""The states from which a block can still be stored."""
+
+
+class Gone(Value):
+    id: str
+    path: Path | None
+    """Where it was stored, if it was."""
+    title: str = ""
+    """Empty if it is sensitive, or was forgotten before."""
 
 
 class Forgotten(Value):
     id: str
+    """The first of the ids, or the session's."""
     path: Path | None
-    """Where it was stored, if it was."""
+    """Where that record was stored, if it was."""
     batch: str | None
     """For `undo`. None once erased."""
+    records: list[Gone] = []
+    trimmed: list[str] = []
+    """The memories that stay, without the session's quotes, since they have other sources."""
+    left: list[str] = []
+    """Why a record could not be removed, for each."""
 
 
-def forget(workspace: Workspace, name: str, erase: bool) -> Forgotten:
+@dataclass
+class Loss:
+    """All that one command forgets. It goes in one batch."""
+
+    reason: str
+    project: Project
+    records: list[Located] = field(default_factory=list)
+    blocks: list[Entry] = field(default_factory=list)
+    """Those that were never stored."""
+    is_rejection: bool = False
+    session: str = ""
+    topic: Topics = Topics()
+    everywhere: bool = False
+    """Whether the topic is ignored in every project."""
+    first: Callable[[Batch], None] = lambda _: None
+    """Notes the session or the topic, so that nothing more comes even if the rest fails."""
+
+
+def forget(workspace: Workspace, names: Sequence[str], erase: bool) -> Forgotten:
     """Also takes the id of a block that was never stored, and erases one forgotten before."""
-    found, entries = lookup.find(workspace, name), workspace.backlog.named(name)
-    name, waiting = found.record.id if found else name, _waiting(entries)
-    if not (found or waiting) and not (erase and _is_forgotten(workspace, name, entries)):
-        raise lookup.unknown_id(name)
-    path = found.record.path if found else None
-    with workspace.journal.locked():
-        if erase:
-            workspace.db.set_mark(ERASING, json.dumps([name, path and workspace.db.name_of(path)]))
-        try:
-            batch = _remove(workspace, found, f"forgot {name}") if found else None
-            batch = batch or (reject(workspace, waiting[0]) if waiting else None)
-        except WriteError:
-            workspace.db.set_mark(ERASING, None)  # It failed having changed nothing, and says so.
-            raise
-        if erase:
-            retention.erase(workspace, name)
-    return Forgotten(id=name, path=path, batch=None if erase else batch)
+    stored: dict[str, Located] = {}
+    blocks, earlier, order = [], [], []
+    for name in dict.fromkeys(names):
+        found, entries = lookup.find(workspace, name), workspace.backlog.named(name)
+        order.append(found.record.id if found else name)
+        if found:
+            stored[found.record.id] = found
+        elif waiting := _waiting(entries):
+            blocks.append(waiting[0])
+        elif erase and _is_forgotten(workspace, name, entries):
+            earlier.append(name)
+        else:
+            raise lookup.unknown_id(name)
+    order = list(dict.fromkeys(order))
+    project = lookup.owner(workspace, next((each.project for each in stored.values()), ""))
+    project = blocks[0].project if blocks and not stored else project
+    loss = Loss(f"forgot {', '.join(order)}", project, [*stored.values()], blocks)
+    gone = {each.id: each for each in described(workspace, loss)}
+    records = [gone.get(name) or Gone(id=name, path=None) for name in order]
+    batch = carry_out(workspace, loss, erase, earlier)
+    return Forgotten(id=records[0].id, path=records[0].path, batch=batch, records=records)
+
+
+def reject(workspace: Workspace, entry: Entry) -> str:
+    """Returns the batch's id."""
+    block = entry.block
+    is_stored = isinstance(block, DecisionBlock) and block.stored_in
+    found = lookup.find(workspace, block.id) if is_stored else None
+    records, blocks = ([found], []) if found else ([], [entry])
+    loss = Loss(f"rejected {block.id}", entry.project, records, blocks, is_rejection=True)
+    return carry_out(workspace, loss) or ""
+
+
+def carry_out(
+    workspace: Workspace, loss: Loss, erase: bool = False, earlier: Sequence[str] = ()
+) -> str | None:
+    """Returns the batch's id. `earlier` names what is forgotten already, and is only to be erased.
+
+    Each record is an item of its own, which is how a later `--erase` finds its text.
+    """
+    journal, asked_in = workspace.journal, workspace.project.key
+    older = lookup.replaced_by(workspace, loss.records)
+    root = workspace.store(loss.project, background=True).root
+    with journal.batch(loss.project.key, loss.reason, root, asked_in) as batch:
+        for found in loss.records:
+            _try_removing(workspace, found)
+        loss.first(batch)
+        # From the end of each file, since a repeated heading's id depends on those above it.
+        going: list[Located | Entry] = [*sorted(loss.records, key=_line_of)[::-1], *loss.blocks]
+        for each in going:
+            name = each.block.id if isinstance(each, Entry) else each.record.id
+            if erase:
+                _mark_erasing(
+                    workspace, name, None if isinstance(each, Entry) else each.record.path
+                )
+            try:
+                if isinstance(each, Entry):
+                    _turn_down(workspace, batch, loss, each)
+                else:
+                    _remove(workspace, batch, loss, each, older)
+            except WriteError:
+                workspace.db.set_mark(ERASING, None)  # It has changed nothing of this one.
+                raise
+            if erase:
+                retention.erase(workspace, name)
+        for name in earlier if erase else ():
+            erase_now(workspace, name)
+    cache.discard(workspace.home)  # They quote memories.
+    return batch.id if batch.used and not erase else None
+
+
+def erase_now(workspace: Workspace, name: str) -> None:
+    """Of what is in no store any more. Call under the lock."""
+    _mark_erasing(workspace, name, None)
+    retention.erase(workspace, name)
 
 
 def finish_erasing(workspace: Workspace, mark: str) -> None:
@@ -57,29 +156,47 @@ def finish_erasing(workspace: Workspace, mark: str) -> None:
         records_at(workspace.stores(everywhere=True), workspace.db.path_of(file)) if file else ()
     )
     is_buried = name in workspace.visibility(workspace.project, everywhere=True).forgotten
-    for found in [each for each in stored if each.record.id == name]:
-        if not (is_buried and found.record.kind == "finding"):
-            _remove(workspace, found, f"forgot {name}")
-    for entry in [] if file else _waiting(workspace.backlog.named(name))[:1]:
-        reject(workspace, entry)
+    records = [
+        each
+        for each in stored
+        if each.record.id == name and not (is_buried and each.record.kind == "finding")
+    ]
+    blocks = [] if file else _waiting(workspace.backlog.named(name))[:1]
+    carry_out(workspace, Loss(f"forgot {name}", workspace.project, records, blocks))
     retention.erase(workspace, name)
 
 
-def reject(workspace: Workspace, entry: Entry) -> str:
-    """Returns the batch's id."""
-    block, reason = entry.block, f"rejected {entry.block.id}"
-    is_stored = isinstance(block, DecisionBlock) and block.stored_in
-    if is_stored and (found := lookup.find(workspace, block.id)):
-        return _remove(workspace, found, reason)
-    stone = Tombstone.of(block.id, block.detail, (each.quote for each in block.evidence))
-    store, files = workspace.store(entry.project), workspace.files()
-    with workspace.journal.locked():
-        moves = [Move(block, entry.project, "rejected")]
-        return _bury(workspace, entry.project, store, files, stone, reason, moves)
+def removable(workspace: Workspace, records: Iterable[Located]) -> tuple[list[Located], list[str]]:
+    """Those that can be removed, and why each of the others cannot."""
+    able, left = [], []
+    for found in records:
+        try:
+            _try_removing(workspace, found)
+        except AfterwordError as error:
+            left.append(str(error))
+        else:
+            able.append(found)
+    return able, list(dict.fromkeys(left))
+
+
+def described(workspace: Workspace, loss: Loss) -> list[Gone]:
+    visibility = workspace.visibility(loss.project)
+    stored = [
+        Gone(id=r.id, path=r.path, title="" if visibility.is_sensitive(r) else redact(r.title))
+        for _, _, r in loss.records
+    ]
+    return stored + [
+        Gone(id=e.block.id, path=None, title=filters.shown(e.block, visibility.classes).title)
+        for e in loss.blocks
+    ]
+
+
+def quotes_of(sources: Iterable[dict[str, object]]) -> list[str]:
+    return [str(each.get("quote")) for s in sources for each in as_dicts(s.get("evidence"))]
 
 
 def _waiting(entries: Sequence[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.state in ("staged", "held", "outdated", "undone")]
+    return [entry for entry in entries if entry.state in WAITING]
 
 
 def _is_forgotten(workspace: Workspace, name: str, entries: Sequence[Entry]) -> bool:
@@ -87,54 +204,85 @@ def _is_forgotten(workspace: Workspace, name: str, entries: Sequence[Entry]) -> 
     return bool(entries) or name.replace(" ", "%20") in stones
 
 
-def _remove(workspace: Workspace, found: Located, reason: str) -> str:
+def _line_of(found: Located) -> int:
+    return found.record.start if isinstance(found.record, Memory) else 0
+
+
+def _mark_erasing(workspace: Workspace, name: str, path: Path | None) -> None:
+    workspace.db.set_mark(ERASING, json.dumps([name, path and workspace.db.name_of(path)]))
+
+
+def _try_removing(workspace: Workspace, found: Located) -> None:
+    """Raises what removing it would, and writes nothing."""
+    files = workspace.files(project=lookup.owner(workspace, found.project))
+    found.store.remove(files, found.record)
+
+
+def _remove(
+    workspace: Workspace, batch: Batch, loss: Loss, found: Located, older: Sequence[Located]
+) -> None:
     store, record, backlog = found.store, found.record, workspace.backlog
-    owners = (each for each in workspace.all_projects() if each.key == found.project)
-    project = next(owners, workspace.project)
-    stores = [*workspace.memory_stores(project), *workspace.project_stores(project)]
-    stores = stores if found.project else workspace.stores(everywhere=True)
-    replaced = lookup.replaced_by(workspace, stores, found)
+    project = lookup.owner(workspace, found.project)
+    replaced = [each for each in older if lookup.succeeds(found, each)]
     said = lookup.blocks_behind(workspace, found)
     quotes = [quote.quote for entry in said for quote in entry.block.evidence]
-    for source in record.sources if isinstance(record, Memory) else ():
-        quotes += [str(each.get("quote")) for each in as_dicts(source.get("evidence"))]
+    quotes += quotes_of(record.sources if isinstance(record, Memory) else ())
     text = said[0].block.detail if said else record.claim or record.text
     moves = [Move(entry.block, entry.project, "written", "forgotten") for entry in said]
     moves += [Move(e.block, e.project, "rejected") for e in backlog.named(record.id) if e.holds]
-    with workspace.journal.locked():
-        files = workspace.files(*(each.record.path.parent for each in replaced), project=project)
-        for each in replaced:
-            _hand_on(files, stores, each, record.superseded_by)
-        store.remove(files, record)
-        graves = workspace.store(project, background=True)
-        if isinstance(store, MemoryStore) and workspace.trust(project).covers(store.root):
-            graves = store
-        stone = Tombstone.of(record.id, text, quotes)
-        return _bury(workspace, project, graves, files, stone, reason, moves)
+    files = workspace.files(*(each.record.path.parent for each in replaced), project=project)
+    for each in replaced:
+        _hand_on(files, each.store, each, _heir(found, loss.records))
+    store.remove(files, record)
+    graves = workspace.store(project, background=True)
+    if isinstance(store, MemoryStore) and workspace.trust(project).covers(store.root):
+        graves = store
+    _bury(workspace, batch, project, graves, files, _stone(loss, record.id, text, quotes), moves)
 
 
-def _hand_on(files: Files, stores: Iterable[Store], older: Located, successor: str) -> None:
+def _turn_down(workspace: Workspace, batch: Batch, loss: Loss, entry: Entry) -> None:
+    block, project = entry.block, entry.project
+    stone = _stone(loss, block.id, block.detail, [each.quote for each in block.evidence])
+    moves = [Move(block, project, "rejected")]
+    _bury(workspace, batch, project, workspace.store(project), workspace.files(), stone, moves)
+
+
+def _stone(loss: Loss, name: str, text: str, quotes: Sequence[str]) -> Tombstone:
+    """Of a session or a topic, only the id goes. Said again where it counts, it is learned."""
+    stone = Tombstone.of(name, *(("", ()) if loss.session or loss.topic else (text, quotes)))
+    return replace(stone, is_rejection=loss.is_rejection)
+
+
+def _heir(found: Located, going: Sequence[Located]) -> str:
+    """Its successor, or if that one goes too, the first that stays."""
+    for _ in going:
+        if not (later := next((each for each in going if lookup.succeeds(each, found)), None)):
+            return found.record.superseded_by
+        found = later
+    return ""
+
+
+def _hand_on(files: Files, store: Store, older: Located, successor: str) -> None:
     """What the forgotten record replaced is current again, or passes to that one's successor."""
-    for store, _, record in records_at(stores, older.record.path, files):
+    for _, _, record in records_at([store], older.record.path, files):
         if record.id == older.record.id:
             store.supersede(files, record, successor)
 
 
 def _bury(
     workspace: Workspace,
+    batch: Batch,
     project: Project,
     store: MemoryStore,
     files: Files,
     stone: Tombstone,
-    reason: str,
     moves: Sequence[Move],
-) -> str:
-    backlog, asked_in = workspace.backlog, workspace.project.key
-    with workspace.journal.batch(project.key, reason, store.root, asked_in) as batch:
-        workspace.prepare(store)
-        tombstones.add(files, store, stone)
-        for entry in backlog.entries("held", [project.key] if store.project else None):
-            if entry.block.record == "episode" and entry.block.id != stone.id:
-                backlog.rewrite(entry, filters.without_forgotten(entry.block, [stone]))
-        batch.apply(files.edits(), reason, [stone.id], backlog.planned(moves))
-    return batch.id
+) -> None:
+    backlog = workspace.backlog
+    workspace.prepare(store)
+    tombstones.add(files, store, stone)
+    for entry in backlog.entries("held", [project.key] if store.project else None):
+        if entry.block.record == "episode" and entry.block.id != stone.id:
+            backlog.rewrite(entry, filters.without_forgotten(entry.block, [stone]))
+    note = f"{'rejected' if stone.is_rejection else 'forgot'} {stone.id}"
+    batch.apply(files.edits(), note, [stone.id], backlog.planned(moves))

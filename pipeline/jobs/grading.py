@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import get_args
 
-from afterword.config.settings import ProjectStore
+from afterword.config.settings import ProjectStore, SensitiveClass
 from afterword.pipeline.blocks.backlog import Move
 from afterword.pipeline.blocks.kinds import Block, MemoryBlock
 from afterword.pipeline.extraction import selection
@@ -17,11 +17,16 @@ from afterword.pipeline.extraction.grounding import borne_out, ground
 from afterword.pipeline.extraction.passages import Passage
 from afterword.pipeline.extraction.sentences import finely
 from afterword.pipeline.gate import filters
+from afterword.pipeline.jobs import pace
+from afterword.pipeline.jobs.heeding import heed_queued
 from afterword.pipeline.stores.memories.routing import route
 from afterword.pipeline.stores.memories.writers import derive_cues
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.sensitive import class_of
-from afterword.pipeline.transcripts.queue import Queue, Session
+from afterword.pipeline.text.topics import Topics
+from afterword.pipeline.transcripts.queue import Queue, Round, Session
+from afterword.pipeline.transcripts.requests import requested_topics
+from afterword.pipeline.transcripts.turns import Turn
 from afterword.pipeline.transcripts.withholding import screened_turns
 from afterword.pipeline.workspace import Workspace
 
@@ -43,19 +48,25 @@ def grade_session(workspace: Workspace, session: Session, grader: Grader, harves
     """Raises `ModelError` or `DeferredError`, with the unfinished turns still queued."""
     queue = Queue(workspace.db)
     classes = workspace.sensitive_classes(session.project) if grader.is_hosted else []
+    heed_queued(workspace)
+    if session.id in workspace.forgotten_sessions(session.project):
+        queue.pass_over(session.id)
     while current := queue.next_round(session.id):
+        ignored = workspace.ignored(session.project)
         earlier, turns = (
-            screened_turns(each, lambda text: bool(class_of(text, classes)))
-            for each in (current.earlier, current.turns)
+            _screened(each, classes, ignored) for each in (current.earlier, current.turns)
         )
         found = exchanges(turns, earlier, Echoes(current.injected))
         passages = selection.thorough(found) if grader.thorough else selection.promising(found)
-        chunks = grader.chunks(passages) if passages else []
         blocks: list[MemoryBlock] = []
-        for done, chunk in enumerate(chunks):
-            workspace.progress("Grading parts of a session", done, len(chunks))
-            blocks += _graded(queue, session, chunk, grader, harvest)
+        with pace.measuring(workspace, current.size):
+            chunks = grader.chunks(passages) if passages else []
+            for done, chunk in enumerate(chunks):
+                workspace.progress("Grading parts of a session", done, len(chunks))
+                blocks += _graded(queue, session, chunk, grader, harvest)
         workspace.progress("Grading parts of a session", len(chunks), len(chunks))
+        ignored = workspace.ignored(session.project)  # A round can take many minutes.
+        blocks = [block for block in blocks if not ignored(block.all_text)]
         stopped = [block for block in blocks if filters.holds_secret(block)]
         blocks = [block for block in blocks if block not in stopped]
         embedder = workspace.index.embedder if len(blocks) > 1 else None
@@ -76,9 +87,26 @@ def grade_session(workspace: Workspace, session: Session, grader: Grader, harves
             workspace.backlog.move(
                 *(Move(block, session.project, "outdated", _REVERSED) for block in reversed_later)
             )
-            queue.finish_round(session.id, current)
+            queue.finish_round(session.id, current, ends_withheld=_ends_withheld(current, turns))
         harvest.stopped += len(stopped)
         harvest.blocks += staged
+
+
+def _screened(
+    turns: Sequence[Turn], classes: Sequence[SensitiveClass], ignored: Topics
+) -> list[Turn]:
+    """A request to keep nothing is no memory either, even once its topic is allowed again."""
+    asking = {turn.text for turn in turns if requested_topics(turn)}
+    return screened_turns(
+        turns, lambda text: text in asking or ignored(text) or bool(class_of(text, classes))
+    )
+
+
+def _ends_withheld(current: Round, kept: Sequence[Turn]) -> bool:
+    return not kept or (kept[-1].line, kept[-1].at) != (
+        current.turns[-1].line,
+        current.turns[-1].at,
+    )
 
 
 def _graded(

@@ -7,6 +7,7 @@ from afterword.config.errors import InputError
 from afterword.pipeline.blocks.backlog import Entry
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.table import all_of, called, one_of, stem_of
+from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.stores.protocol import Located, Store, records_at
 from afterword.pipeline.workspace import Workspace
 
@@ -53,11 +54,29 @@ def require(workspace: Workspace, name: str) -> Located:
     raise unknown_id(name)
 
 
-def replaced_by(workspace: Workspace, stores: Sequence[Store], found: Located) -> list[Located]:
-    """The records that name this one as their successor."""
-    names = set(filter(None, [found.record.id, found.record.name, found.record.claim]))
+def owner(workspace: Workspace, key: str) -> Project:
+    """The project with this key. For the global store, the current one."""
+    return next((each for each in workspace.all_projects() if each.key == key), workspace.project)
+
+
+def replaced_by(workspace: Workspace, found: Sequence[Located]) -> list[Located]:
+    """The records that name one of these as their successor."""
+    if not (keys := {each.project for each in found}):
+        return []
+    stores = workspace.stores(everywhere=True) if "" in keys else []
+    for project in () if stores else (owner(workspace, key) for key in keys):
+        stores += [*workspace.memory_stores(project), *workspace.project_stores(project)]
+    names = {name for each in found for name in _names(each)}
     older = _in_files(workspace, stores, one_of("superseded_by", names))
     return [each for each in older if each.record.superseded_by in names]
+
+
+def succeeds(found: Located, older: Located) -> bool:
+    return older.record.superseded_by in _names(found)
+
+
+def _names(found: Located) -> set[str]:
+    return set(filter(None, [found.record.id, found.record.name, found.record.claim]))
 
 
 def blocks_behind(workspace: Workspace, found: Located) -> list[Entry]:
@@ -78,4 +97,4 @@ def blocks_behind(workspace: Workspace, found: Located) -> list[Entry]:
 
 
 def unknown_id(name: str) -> InputError:
-    return InputError(f"No memory has the id {name}. `afterword recall` shows each one's id.")
+    return InputError(f"No memory has the id {name}. `afterword list` shows each one's id.")

@@ -5,18 +5,28 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from afterword.config.errors import AfterwordError
-from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.blocks.kinds import Hold, Value
 from afterword.pipeline.jobs import staging_files
 from afterword.pipeline.storage.database import PROMOTION_ERRORS
 from afterword.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
+    from afterword.pipeline.gate.report import Item
     from afterword.pipeline.search.matching import Judge
 
 
-class Promoted(Value):
-    """Counts only: one session's content is not shown to another."""
+class Promotee(Value):
+    """A block that was stored or held."""
 
+    id: str
+    project: str
+    text: str
+    """Empty if it is sensitive."""
+    reasons: list[Hold] = []
+    """Why it is held."""
+
+
+class Promoted(Value):
     written: int
     duplicates: int
     held: int
@@ -25,6 +35,8 @@ class Promoted(Value):
     waiting: int
     failures: list[str]
     batches: list[str]
+    stored: list[Promotee] = []
+    for_review: list[Promotee] = []
 
     @property
     def summary(self) -> str:
@@ -40,7 +52,16 @@ class Promoted(Value):
 
     def after(self, earlier: "Promoted | None") -> "Promoted":
         """Both passes together. What waited or failed in the first was tried again in this one."""
-        summed = ("written", "duplicates", "held", "blocked", "dropped", "batches")
+        summed = (
+            "written",
+            "duplicates",
+            "held",
+            "blocked",
+            "dropped",
+            "batches",
+            "stored",
+            "for_review",
+        )
         totals = (
             {name: getattr(earlier, name) + getattr(self, name) for name in summed}
             if earlier
@@ -54,6 +75,7 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
     count: Counter[str] = Counter()
     failures: list[str] = []
     batches: list[str] = []
+    listed: dict[str, list[Promotee]] = {"written": [], "held": []}
     for project in workspace.all_projects():
         try:
             store = workspace.store(project, background=True)
@@ -66,6 +88,8 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
                 saved = saver.save(blocks, judge, "promoted the staged backlog")
                 count.update(item.outcome for item in saved.items)
                 failures += [item.reason for item in saved.items if item.outcome == "failed"]
+                for item in (item for item in saved.items if item.outcome in listed):
+                    listed[item.outcome].append(_promotee(item, project.name))
                 batches += filter(None, [saved.batch])
         except (AfterwordError, OSError) as error:  # The other projects go on.
             failures.append(str(error))
@@ -80,4 +104,13 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
         waiting=count["waiting"],
         failures=failures,
         batches=batches,
+        stored=listed["written"],
+        for_review=listed["held"],
     )
+
+
+def _promotee(item: "Item", project: str) -> Promotee:
+    text = item.detail if item.record == "memory" else f"{item.record}: {item.title}"
+    text = "" if Hold.SENSITIVE in item.holds else text
+    reasons = item.holds if item.outcome == "held" else []
+    return Promotee(id=item.stored_as or item.id, project=project, text=text, reasons=reasons)

@@ -174,7 +174,7 @@ class Saver:
         workspace.apply(
             batch, item.to.checkout, edits, note, subjects, workspace.backlog.planned(moves)
         )
-        item.outcome, item.path = "written", written.path
+        item.outcome, item.path, item.stored_as = "written", written.path, written.id
         self._written[block.id] = written.path
         self._notes += _remarks(item, files)
 

@@ -17,8 +17,10 @@ from afterword.pipeline.storage import patches, projects
 from afterword.pipeline.storage.files import Edit, WriteError, read_if_present
 from afterword.pipeline.storage.journal import content_hash
 from afterword.pipeline.stores.memories import index_page
+from afterword.pipeline.stores.memories.store import TOMBSTONES
 from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.text.words import shorten
+from afterword.pipeline.transcripts.queue import Queue
 from afterword.pipeline.workspace import Workspace
 
 _MOST_NAMED = 3
@@ -88,6 +90,8 @@ def reverse(workspace: Workspace, name: str | None, wanted: str) -> Change:
         with workspace.journal.batch(row["project"], wanted, workspace.home) as batch:
             batch.reverses = row["id"]
             batch.apply(edits, wanted, moves=backlog.reversed(planned) or "[]")
+        if any(edit.path.name == TOMBSTONES for edit in edits):
+            Queue(db).reconsider_skipped()  # A forgotten session may be wanted again.
     changed = sorted(edit.path for edit in edits if edit.before != edit.after)
     return _described(workspace, row).model_copy(update={"state": wanted, "paths": changed})
 

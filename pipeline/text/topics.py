@@ -1,6 +1,5 @@
 """Tell whether a text is on one of the topics that the person wants left alone."""
 
-import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 from Stemmer import Stemmer
 
+from afterword.config.errors import InputError
 from afterword.pipeline.text import words
 from afterword.pipeline.text.patterns import lazy
 
@@ -45,6 +45,13 @@ class Topics:
 
     def __call__(self, text: str) -> bool:
         return self.found_in(text) is not None
+
+    def refuse(self, text: str) -> None:
+        if topic := self.found_in(text):
+            raise InputError(
+                f"This is on “{topic}”, which is ignored, so nothing was stored. "
+                "`afterword ignore --remove TOPIC` allows it again."
+            )
 
     def found_in(self, text: str) -> str | None:
         plain = _unaccented(text) if self.names else ""

@@ -70,6 +70,11 @@ class Round:
     earlier: list[Turn]
     injected: list[str]
 
+    @property
+    def size(self) -> int:
+        """As `Queue.sizes` counts."""
+        return sum(len(dumped(turn)) for turn in self.turns)
+
 
 def is_excluded(folder: Path, options: Transcripts) -> bool:
     return any(is_inside(folder, excluded) for excluded in options.exclude)
@@ -199,7 +204,7 @@ class Queue:
             "INSERT OR REPLACE INTO graded_chunks VALUES (?, ?, ?)", session, chunk, stored
         )
 
-    def finish_round(self, session: str, finished: Round) -> None:
+    def finish_round(self, session: str, finished: Round, ends_withheld: bool = False) -> None:
         """Call in the transaction that stages the round's blocks."""
         last = finished.turns[-1]
         earlier = [dumped(replace(last, text=last.text[-_EARLIER_CHARACTERS:], spans_lines=False))]
@@ -209,7 +214,10 @@ class Queue:
         self._db.run(
             "UPDATE sessions SET round_end = NULL, earlier = ?, error = NULL, attempts = 0, "
             "retry_at = 0 WHERE id = ?",
-            *(json.dumps(earlier if last.role == "assistant" else []), session),
+            *(
+                json.dumps(earlier if last.role == "assistant" and not ends_withheld else []),
+                session,
+            ),
         )
 
     def fail(self, session: str, error: str) -> None:

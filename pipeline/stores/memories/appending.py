@@ -31,7 +31,7 @@ def append_entry(
     """`title` may be empty; `note` is the entry's comment."""
     at_top, spans = _order_and_entries(document.lines, grows_at_top)
     if not spans:
-        lines = ["---", *_plain_entry(f"[{when:%F}] ", title, text), note]
+        lines = ["---", *plain_entry(f"[{when:%F}] ", title, text), note]
         rules = [at for at, line in enumerate(document.lines) if line.rstrip() == "---"]
         end = document.text_end(0, len(document.lines))
         if rules and rules[-1] == end - 1 >= frontmatter.length(document.lines):
@@ -86,7 +86,7 @@ def _grows_at_top(lines: list[str], spans: list[tuple[int, int]]) -> bool:
     return len(dates) > 1 and dates[0] > dates[-1]
 
 
-def _plain_entry(opening: str, title: str, text: str) -> list[str]:
+def plain_entry(opening: str, title: str, text: str) -> list[str]:
     first, *rest = escaping.paragraph(text)
     if not title and opening and first.startswith(_AFTER_A_DATE):
         title = "Note"
@@ -102,7 +102,7 @@ def _shaped_like(model: list[str], when: datetime, title: str, text: str) -> lis
         if opening.count("**") == 1:  # The bold part holds the title too.
             opening, title = f"{opening}{escaping.label(title or 'Note')}** ", ""
         label = _FIELD_LABEL.match(head["rest"])
-        return _plain_entry(opening.rstrip() + " " + (label[0] if label else ""), title, text)
+        return plain_entry(opening.rstrip() + " " + (label[0] if label else ""), title, text)
     name = escaping.inline(title or text)[:100]
     if head.start("rest") < head.start("date"):
         heading = head["lead"] + name + head["trail"] + date + head["close"]
@@ -110,4 +110,4 @@ def _shaped_like(model: list[str], when: datetime, title: str, text: str) -> lis
         heading = head["lead"] + date + head["trail"] + (name if head["rest"] else "")
     gap = [""] if len(model) > 1 and not model[1].strip() else []
     label = _FIELD_LABEL.match(next((line for line in model[1:] if line.strip()), ""))
-    return [heading.rstrip(), *gap, *_plain_entry(label[0] if label else "", "", text)]
+    return [heading.rstrip(), *gap, *plain_entry(label[0] if label else "", "", text)]

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.markdown.blanking import without
+from afterword.pipeline.storage.files import Edit
 from afterword.pipeline.stores.memories.store import IGNORED, MemoryStore
-from afterword.pipeline.text.decoding import tidied
+from afterword.pipeline.text.decoding import decode, tidied
 from afterword.pipeline.text.topics import Topics, is_topic, key_of
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ _HEAD = [
     "<!-- One topic a line. afterword keeps nothing on these. Delete a line to allow it. -->",
     "",
 ]
+_COPIES = frozenset({"backups", "snapshots", "archive", "archived"})
 _BULLET = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?")
 
 
@@ -28,6 +30,14 @@ def read(store: MemoryStore) -> list[str]:
 
 def topics_in(stores: Iterable[MemoryStore]) -> Topics:
     return Topics(tuple(dict.fromkeys(topic for store in stores for topic in read(store))))
+
+
+def refuse_new_lines(edits: Iterable[Edit], topics: Topics) -> None:
+    """Lines that only move, or that are copied to a backup, were there before."""
+    edits = [edit for edit in edits if _COPIES.isdisjoint(edit.path.parts[-4:])] if topics else []
+    old = {line for edit in edits for line in decode(edit.before or b"").split("\n")}
+    new = (line for edit in edits for line in decode(edit.after or b"").split("\n"))
+    topics.refuse("\n\n".join(line for line in new if line not in old))
 
 
 def add(files: "Files", store: MemoryStore, topic: str, remark: str = "") -> None:

@@ -42,7 +42,7 @@ def add_line(page: Document, file: Path, title: str, description: str, section: 
     target = Path(os.path.relpath(file, page.path.parent)).as_posix()
     label = target if by_file_name else escaping.label(_as_label(title))
     target = re.sub(r"[ ()]", lambda sign: f"%{ord(sign[0]):02X}", target)
-    line = f"- [{label}]({target}) — {escaping.inline(shorten(description, LONGEST_DESCRIPTION))}"
+    line = _described(f"- [{label}]({target})", description)
     left_out = _take_notice(page)
     if not page.lines:
         page.append_block(["# Memory index"])
@@ -51,6 +51,17 @@ def add_line(page: Document, file: Path, title: str, description: str, section: 
     else:
         sections.add_to_section(page, section, [line])
     _fit(page, left_out, keep=file)
+
+
+def renew_line(page: Document, file: Path, title: str, description: str) -> None:
+    """In its place. With no title, its label stays."""
+    for at in (at for at, path in listed(page).items() if path == file):
+        link = INDEX_LINE.match(line := page.lines[at])
+        assert link
+        is_kept = not title or link["label"] == link["target"]
+        label = link["label"] if is_kept else escaping.label(_as_label(title))
+        opening = line[: link.start("label")] + label + line[link.end("label") : link.end()]
+        page.replace(at, at + 1, [_described(opening, description)])
 
 
 def remove_line(page: Document, file: Path) -> None:
@@ -68,6 +79,10 @@ def remove_repeats(page: Document) -> None:
 
 def is_full(page: Document) -> bool:
     return len(page.lines) >= MOST_LINES - 3 or any(map(_OVERFLOW.search, page.lines))
+
+
+def _described(link: str, description: str) -> str:
+    return f"{link} — {escaping.inline(shorten(description, LONGEST_DESCRIPTION))}"
 
 
 def _as_label(title: str) -> str:

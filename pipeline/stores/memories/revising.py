@@ -1,16 +1,18 @@
-"""Changes to a stored memory: another source, a successor, or its removal."""
+"""Changes to a stored memory: its sources, its pin, a successor, or its removal."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from afterword.pipeline.markdown import escaping, frontmatter
+from afterword.pipeline.markdown import escaping, frontmatter, sections
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.search.records import Record
 from afterword.pipeline.storage.files import WriteError
 from afterword.pipeline.stores.memories import index_page, summaries
-from afterword.pipeline.stores.memories.parsing import NOTE, SUPERSEDED, Memory
+from afterword.pipeline.stores.memories.parsing import NOTE, PIN, SUPERSEDED, Memory, note_in
+from afterword.pipeline.text.words import one_line
 
 if TYPE_CHECKING:
     from afterword.pipeline.markdown.editing import Files
@@ -23,7 +25,7 @@ def add_sources(
     files: "Files", store: "MemoryStore", record: Record, sources: Sequence[dict[str, Any]]
 ) -> None:
     """One for each session. What afterword did not write is left alone."""
-    document, memory = _reopened(files, store, record)
+    document, memory = reopened(files, store, record)
     sessions = {source.get("session", "") for source in memory.sources}
     new = {s.get("session", ""): s for s in sources if s.get("session", "") not in sessions}
     added = list(new.values())[: max(0, MOST_SOURCES - len(memory.sources))]
@@ -32,19 +34,46 @@ def add_sources(
     if memory.shape == "file":
         for source in added:
             frontmatter.add_to_list(document, "sources", json.dumps(source, ensure_ascii=False))
+    else:
+        annotate(files, store, memory, sources=[*memory.sources, *added])
+
+
+def annotate(files: "Files", store: "MemoryStore", record: Record, **values: Any) -> None:
+    """Set keys of a file's front matter, or of an entry's comment. A false value is taken out."""
+    document, memory = reopened(files, store, record)
+    if memory.shape == "file":
+        for key, value in values.items():
+            frontmatter.put(document, key, _as_front_matter(key, value))
         return
-    for at in range(memory.start, memory.stop):
-        if found := NOTE.search(line := document.lines[at]):
-            note = json.loads(found[1])
-            note["sources"] = [*note.get("sources", []), *added]
-            comment = found[0][: found[0].index("<")] + escaping.comment("afterword", note)
-            document.replace(at, at + 1, [line.replace(found[0], comment)])
-            return
+    noted = [at for at in range(memory.start, memory.stop) if NOTE.search(document.lines[at])]
+    if not noted:
+        indent = "  " * document.lines[memory.start].startswith(("- ", "* "))
+        document.insert(memory.stop, [indent + escaping.comment("afterword", {"id": memory.id})])
+    for number, at in enumerate(noted or [memory.stop]):  # A merge can leave two.
+        found = NOTE.search(line := document.lines[at])
+        assert found
+        note = note_in(found[1]) | (dict.fromkeys(values) if number else values)
+        note = {key: value for key, value in note.items() if value or key not in values}
+        comment = found[0][: found[0].index("<")] + escaping.comment("afterword", note)
+        document.replace(at, at + 1, [line.replace(found[0], comment)])
+
+
+def pin(files: "Files", store: "MemoryStore", record: Record, pinned: bool) -> None:
+    document, memory = reopened(files, store, record)
+    if memory.shape != "section":
+        annotate(files, store, memory, pinned=pinned)
+    elif pinned:
+        is_headed = any(each.start == memory.start for each in sections.sections(document.lines))
+        document.insert(memory.start + is_headed, [PIN])
+    else:
+        for at in reversed(range(memory.start, memory.stop)):
+            if document.lines[at].strip() == PIN:
+                document.replace(at, at + 1, [])
 
 
 def supersede(files: "Files", store: "MemoryStore", record: Record, successor: str) -> None:
     """Without a successor, the mark is taken off."""
-    document, memory = _reopened(files, store, record)
+    document, memory = reopened(files, store, record)
     if memory.shape == "file":
         line = frontmatter.line("superseded_by", successor)
         frontmatter.put(document, "superseded_by", [line] if successor else [])
@@ -66,7 +95,7 @@ def supersede(files: "Files", store: "MemoryStore", record: Record, successor: s
 
 
 def remove(files: "Files", store: "MemoryStore", record: Record) -> None:
-    document, memory = _reopened(files, store, record)
+    document, memory = reopened(files, store, record)
     summaries.take_out(files, store, memory.id)
     start, stop = memory.start, memory.stop
     if memory.shape == "file":
@@ -88,10 +117,27 @@ def remove(files: "Files", store: "MemoryStore", record: Record) -> None:
         document.replace(document.text_end(0, rule) if is_ruled else start, stop, [])
 
 
-def _reopened(files: "Files", store: "MemoryStore", record: Record) -> tuple[Document, Memory]:
+def reopened(files: "Files", store: "MemoryStore", record: Record) -> tuple[Document, Memory]:
     """The memory's file with the changes so far, and the memory's place in it."""
     document = files.page(record.path)
     for current in store.parse(record.path, document.edit().after or b""):
         if current.id == record.id and current.text == record.text:
             return document, replace(current, stop=min(current.stop, len(document.lines)))
     raise WriteError(f"{record.path}: memory {record.id} was edited meanwhile. Try again.")
+
+
+def read_back(files: "Files", store: "MemoryStore", path: Path, name: str, text: str) -> Memory:
+    """The memory with the changes so far. Raises `WriteError` unless it has this id and text."""
+    found = [m for m in store.parse(path, files.page(path).edit().after or b"") if m.id == name]
+    if len(found) != 1 or one_line(text) not in one_line(found[0].text):
+        raise WriteError(
+            f"{path}: memory {name} would not read back, so nothing was changed. Edit it by hand."
+        )
+    return found[0]
+
+
+def _as_front_matter(key: str, value: Any) -> list[str]:
+    if not isinstance(value, list):
+        return [f"{key}: {json.dumps(value, ensure_ascii=False)}"] if value else []
+    items = [f"  - {json.dumps(each, ensure_ascii=False)}" for each in value]
+    return [f"{key}:", *items] if items else [f"{key}: []"]  # `sources` vouches for the id.

@@ -82,6 +82,11 @@ def derive_cues(block: MemoryBlock) -> list[str]:
     return [words.shorten(cue, 80) for cue in dict.fromkeys(phrasings) if cue]
 
 
+def cue_line(cues: list[str]) -> str:
+    quoted = ('"' + escaping.inline(cue).replace('"', "'") + '"' for cue in cues)
+    return f"Recall cues: {', '.join(quoted)}"
+
+
 def _note(block: MemoryBlock) -> str:
     values: dict[str, object] = {"id": block.id, "category": block.type}
     said = block.said_at.astimezone().isoformat(timespec="seconds")  # Its day is the visible one.
@@ -104,7 +109,6 @@ def _memory_file(block: MemoryBlock, route: Route) -> list[str]:
     cues = block.cues or (derive_cues(block) if block.origin != "agent" else [])
     if not cues and block.origin == "agent" and file_type in ("project", "reference"):
         raise WriteError("a project or reference memory needs recall cues. Add `cues` to it.")
-    quoted = ", ".join('"' + escaping.inline(cue).replace('"', "'") + '"' for cue in cues)
     nested = _nests_metadata(route.path.parent)
     return [
         "---",
@@ -119,7 +123,7 @@ def _memory_file(block: MemoryBlock, route: Route) -> list[str]:
         "---",
         "",
         f"# {escaping.inline(block.title)}",
-        *([f"Recall cues: {quoted}"] if cues else []),
+        *([cue_line(cues)] if cues else []),
         "",
         *escaping.paragraph(block.detail),
     ]
