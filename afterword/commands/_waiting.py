@@ -20,7 +20,13 @@ from afterword.pipeline.jobs.pace import Estimate
 from afterword.pipeline.jobs.running import Means
 from afterword.pipeline.jobs.worker import is_active, is_at_work
 from afterword.pipeline.storage import spool
-from afterword.pipeline.storage.database import INBOX_ERRORS, INDEX_ERROR, PAUSED, PROMOTION_ERRORS
+from afterword.pipeline.storage.database import (
+    ARCHIVE_ERRORS,
+    INBOX_ERRORS,
+    INDEX_ERROR,
+    PAUSED,
+    PROMOTION_ERRORS,
+)
 from afterword.pipeline.transcripts.queue import Queue, Session
 from afterword.pipeline.workspace import Workspace
 
@@ -124,6 +130,7 @@ def failures(workspace: Workspace, sessions: list[Session]) -> list[Failure]:
     ]
     listed = (json.loads(db.mark(name) or "[]") for name in (PROMOTION_ERRORS, INBOX_ERRORS))
     others = [*(error for errors in listed for error in errors), db.mark(INDEX_ERROR)]
+    others += json.loads(db.mark(ARCHIVE_ERRORS) or "{}").values()
     others += [*spool.failures(workspace.home), last_run.failure(workspace.home)]
     fault = Ledger(db, workspace.settings.limits).fault()
     others += [fault] if all(error != fault for _, error, _ in of_files) else []

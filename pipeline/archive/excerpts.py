@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from afterword.pipeline.archive.pages import Head, Said
+from afterword.pipeline.archive.pages import FORGOTTEN, Head, Said
 from afterword.pipeline.search.terms import record_terms
 from afterword.pipeline.text.cutting import sections
 
@@ -22,7 +22,7 @@ def rows_of(head: Head, said: Sequence[Said]) -> Iterator[tuple[object, ...]]:
     session = head.path.name, head.session_id, head.transcript, head.agent, head.folder
     ended, seen = int(head.ended.timestamp()), set()
     for turn, each in enumerate(said):
-        for part, text in enumerate(sections(each.text, _BYTES)):
+        for part, text in enumerate(sections(each.text * (each.text != FORGOTTEN), _BYTES)):
             key = int.from_bytes(hashlib.sha1(text.encode()).digest()[:7])
             if key not in seen:
                 seen.add(key)

@@ -19,6 +19,9 @@ from afterword.pipeline.transcripts.turns import Role
 Form = Literal["said", "answered", "pasted", "ran"]
 """`answered` is the reply to a question or a prompt for permission, and `ran` a shell command."""
 
+FORGOTTEN = "[forgotten]"
+"""Stands in for a sentence."""
+
 _HEADING = re.compile(
     r"(?im)^## (user|assistant) (said|answered|pasted|ran), ([^,\n]+)(?:, line (\d+))?[ \t]*$"
 )

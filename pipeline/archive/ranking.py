@@ -10,7 +10,7 @@ import numpy as np
 from afterword.pipeline.archive.index import Tables
 from afterword.pipeline.search.embedder import Vectors
 from afterword.pipeline.search.rows import Row
-from afterword.pipeline.search.terms import query_terms
+from afterword.pipeline.search.terms import Asked, query_terms
 from afterword.pipeline.text import words
 
 _BY_KEYWORD, _BY_MEANING = 150, 100
@@ -44,13 +44,14 @@ def best_turns(
     """The relevant turns, best first, each as its best excerpt with a `score`."""
     terms = query_terms(text)
     rows = [row for each in found for row in _candidates(each, terms, vector, span, limit)]
-    asked = set(map(words.stem, terms))
-    forms = {t: words.stem(t) for t in {term for row in rows for term in row["terms"].split()}}
-    wanted = {term for term, stem in forms.items() if stem in asked}
+    asked = Asked(text)
+    meant = asked.stems_by_term({term for row in rows for term in row["terms"].split()})
     turns: dict[tuple[str, int], list[Row]] = defaultdict(list)
     sessions: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        row["heard"] = {forms[term] for term in wanted.intersection(row["terms"].split())}
+        row["heard"] = {
+            stem for term in meant.keys() & row["terms"].split() for stem in meant[term]
+        }
         turns[row["page"], row["turn"]].append(row)
         sessions[row["page"]].update(row["heard"])
     counts = sum(sessions.values(), Counter[str]())
@@ -67,7 +68,7 @@ def best_turns(
     ranked = []
     for (page, _), parts in turns.items():
         heard = set().union(*(row["heard"] for row in parts))
-        covered = words.coverage(asked, heard)
+        covered = words.coverage(asked.stems, heard)
         best = max(parts, key=lambda row: near(row) + 0.5 * row["keywords"] / best_keywords)
         if not _is_relevant(covered, (row["near"] for row in parts)):
             continue

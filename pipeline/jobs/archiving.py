@@ -184,7 +184,7 @@ class _Pass:
         # Of no project, so that a plain `undo` still means the person's own last change.
         with workspace.journal.batch("archive-", reason, workspace.home) as batch:
             screen = Screen.of(workspace, project)
-            batch.apply(striking(workspace, keys, screen) if screen.signature else [], reason)
+            batch.apply(striking(workspace, keys, screen), reason)
         self._rules[project.key] = screen.signature
         self._notes = {
             key: note

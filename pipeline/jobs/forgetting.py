@@ -11,11 +11,13 @@ from afterword.pipeline.blocks.kinds import DecisionBlock, Value
 from afterword.pipeline.brief import cache
 from afterword.pipeline.gate import filters
 from afterword.pipeline.jobs import lookup, retention
+from afterword.pipeline.jobs.screening import Screen, striking
 from afterword.pipeline.markdown.editing import Files
 from afterword.pipeline.storage.database import ERASING
 from afterword.pipeline.storage.files import WriteError
 from afterword.pipeline.storage.journal import Batch
 from afterword.pipeline.storage.projects import Project
+from afterword.pipeline.storage.succession import former_keys
 from afterword.pipeline.stores.memories import tombstones
 from afterword.pipeline.stores.memories.parsing import Memory
 from afterword.pipeline.stores.memories.store import MemoryStore
@@ -119,6 +121,7 @@ def carry_out(
         for found in loss.records:
             _try_removing(workspace, found)
         loss.first(batch)
+        _strike_archived(workspace, batch, loss, erase)
         # From the end of each file, since a repeated heading's id depends on those above it.
         going: list[Located | Entry] = [*sorted(loss.records, key=_line_of)[::-1], *loss.blocks]
         for each in going:
@@ -218,6 +221,40 @@ def _try_removing(workspace: Workspace, found: Located) -> None:
     found.store.remove(files, found.record)
 
 
+def _strike_archived(workspace: Workspace, batch: Batch, loss: Loss, erase: bool) -> None:
+    """What was said goes too, unless it was only turned down as a memory."""
+    said = [_words_of(workspace, each) for each in (*loss.records, *loss.blocks)]
+    said = [] if loss.session or loss.topic or loss.is_rejection else said
+    screen = Screen(
+        topics=loss.topic,
+        stones=[Tombstone.of("said", text, quotes) for text, quotes in said],
+        sessions=[loss.session] if loss.session else [],
+        quotes=[quote for _, quotes in said for quote in quotes],
+    )
+    keys = [
+        key
+        for each in {loss.project.key, *(found.project for found in loss.records)}
+        for key in (each, *former_keys(workspace.db, each))
+    ]
+    is_everywhere = loss.everywhere or loss.session or "" in keys
+    edits = striking(workspace, workspace.archive.projects() if is_everywhere else keys, screen)
+    if erase:
+        for edit in edits:
+            workspace.journal.write_unrecorded(edit)
+    else:
+        batch.apply(edits, "took it out of the archive")
+
+
+def _words_of(workspace: Workspace, lost: Located | Entry) -> tuple[str, list[str]]:
+    """Its text, and the quotes that it rests on."""
+    if isinstance(lost, Entry):
+        return lost.block.detail, [each.quote for each in lost.block.evidence]
+    record, said = lost.record, lookup.blocks_behind(workspace, lost)
+    quotes = [quote.quote for entry in said for quote in entry.block.evidence]
+    quotes += quotes_of(record.sources if isinstance(record, Memory) else ())
+    return said[0].block.detail if said else record.claim or record.text, quotes
+
+
 def _remove(
     workspace: Workspace, batch: Batch, loss: Loss, found: Located, older: Sequence[Located]
 ) -> None:
@@ -225,9 +262,7 @@ def _remove(
     project = lookup.owner(workspace, found.project)
     replaced = [each for each in older if lookup.succeeds(found, each)]
     said = lookup.blocks_behind(workspace, found)
-    quotes = [quote.quote for entry in said for quote in entry.block.evidence]
-    quotes += quotes_of(record.sources if isinstance(record, Memory) else ())
-    text = said[0].block.detail if said else record.claim or record.text
+    text, quotes = _words_of(workspace, found)
     moves = [Move(entry.block, entry.project, "written", "forgotten") for entry in said]
     moves += [Move(e.block, e.project, "rejected") for e in backlog.named(record.id) if e.holds]
     files = workspace.files(*(each.record.path.parent for each in replaced), project=project)
@@ -242,7 +277,7 @@ def _remove(
 
 def _turn_down(workspace: Workspace, batch: Batch, loss: Loss, entry: Entry) -> None:
     block, project = entry.block, entry.project
-    stone = _stone(loss, block.id, block.detail, [each.quote for each in block.evidence])
+    stone = _stone(loss, block.id, *_words_of(workspace, entry))
     moves = [Move(block, project, "rejected")]
     _bury(workspace, batch, project, workspace.store(project), workspace.files(), stone, moves)
 

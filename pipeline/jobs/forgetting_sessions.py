@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from afterword.config.errors import InputError
-from afterword.pipeline.archive.folder import Archive
 from afterword.pipeline.blocks.backlog import Entry, Move
 from afterword.pipeline.blocks.kinds import Evidence, MemoryBlock
-from afterword.pipeline.jobs import forgetting, lookup, staging_files
+from afterword.pipeline.jobs import forgetting, lookup, retention, staging_files
 from afterword.pipeline.jobs.browsing import records_in
 from afterword.pipeline.jobs.forgetting import WAITING, Forgotten, Loss, quotes_of
 from afterword.pipeline.storage import projects
@@ -61,6 +60,7 @@ def forget_session(workspace: Workspace, prefix: str, erase: bool) -> Forgotten:
     with workspace.journal.locked():
         batch = forgetting.carry_out(workspace, loss, erase, _gone_with(workspace, subject))
         if erase:
+            retention.erase_archived(workspace, subject)
             _erase_the_rest(workspace, owners[0], session, shared, stored)
     trimmed = [memory.id for _, memory in shared]
     return Forgotten(id=session, path=None, batch=batch, records=gone, trimmed=trimmed, left=left)
@@ -77,7 +77,7 @@ def _named(
 ) -> tuple[str, list[Project]]:
     """The session, and the projects that know it."""
     known: dict[str, set[str]] = defaultdict(set)
-    archive = Archive(workspace.home)
+    archive = workspace.archive
     for name, key in (
         *workspace.db.rows("SELECT id, project FROM sessions"),
         *workspace.backlog.sessions(),

@@ -11,17 +11,20 @@ from pathlib import Path
 from afterword.pipeline.blocks.backlog import Entry
 from afterword.pipeline.brief import cache
 from afterword.pipeline.jobs import staging_files
+from afterword.pipeline.jobs.screening import Screen, striking
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.storage import patches
 from afterword.pipeline.storage.database import ERASING
 from afterword.pipeline.storage.files import read_if_present
 from afterword.pipeline.storage.journal import DISPLACED
+from afterword.pipeline.storage.projects import all_keys
 from afterword.pipeline.stores.memories.store import TOMBSTONES
 from afterword.pipeline.text.decoding import decode
 from afterword.pipeline.transcripts.queue import Queue
 from afterword.pipeline.workspace import Workspace
 
 _ERASED = "(erased)"
+_OF_A_PAGE = "path GLOB 'sessions/*'"
 _SHORTEST_TRACE = 10
 """In letters and digits. Less would also be found in what has nothing to do with it."""
 _QUOTE = re.compile(r'(?<="quote": )"(?:[^"\\]|\\.)*"')
@@ -52,9 +55,11 @@ def erase(workspace: Workspace, name: str) -> None:
         for path in staging_files.listed(store):
             staging_files.take_out(workspace, path, {e.block.id for e in gone}, holds)
     _clear_files(workspace, holds)
+    _clear_archive(workspace, name)
     _drop_copies(workspace)
     # Last and at once, since these records tell a second attempt what to look for.
     with db.transaction():
+        erase_archived(workspace, name)
         _clear_journal(workspace, name, files, holds)
         for entry in others:
             quotes = [each for each in entry.block.evidence if not holds(each.quote)]
@@ -66,6 +71,15 @@ def erase(workspace: Workspace, name: str) -> None:
         Queue(db).drop_holding("holds_erased", [entry.block.session_id for entry in own])
     db.scrub()
     db.set_mark(ERASING, None)
+
+
+def erase_archived(workspace: Workspace, subject: str) -> None:
+    """Drop what the journal keeps of the archive's pages, from when this was forgotten."""
+    workspace.db.run(
+        f"DELETE FROM edits WHERE {_OF_A_PAGE} AND item IN (SELECT id FROM items WHERE batch IN "
+        "(SELECT batch FROM items WHERE subject = ?))",
+        subject,
+    )
 
 
 def expire(workspace: Workspace) -> None:
@@ -83,6 +97,9 @@ def expire(workspace: Workspace) -> None:
     if db.value(f"SELECT 1 FROM edits WHERE NOT is_listing AND item IN ({forgettings})", now):
         _strike_names(workspace, _files_removed(workspace, f"item IN ({forgettings})", now))
         _drop_copies(workspace)
+    items = f"SELECT id FROM items WHERE batch IN ({due})"
+    if db.value(f"SELECT 1 FROM edits WHERE {_OF_A_PAGE} AND item IN ({items})", now):
+        workspace.excerpts.purge()
     with db.transaction():
         workspace.backlog.delete(entries)
         db.run(f"DELETE FROM batches WHERE reverses IN ({due})", now)
@@ -172,6 +189,17 @@ def _clear_files(workspace: Workspace, holds: _Test) -> None:
             if path in copies or unquoted != line:
                 document.replace(at, at + 1, [] if path in copies else [unquoted])
         workspace.journal.write_unrecorded(document.edit())
+
+
+def _clear_archive(workspace: Workspace, name: str) -> None:
+    """Also of what was only rejected, and so was left there."""
+    for project in workspace.all_projects():
+        stones = [stone for stone in workspace.tombstones_of(project) if stone.id == name]
+        quotes = [q.quote for entry in workspace.backlog.named(name) for q in entry.block.evidence]
+        screen = Screen(stones=[stone for stone in stones if stone.is_rejection], quotes=quotes)
+        for edit in striking(workspace, all_keys(workspace.db, project), screen):
+            workspace.journal.write_unrecorded(edit)
+    workspace.excerpts.purge()
 
 
 def _readable(path: Path) -> bytes | None:

@@ -2,22 +2,21 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from afterword.config.settings import SensitiveClass, Transcripts
 from afterword.pipeline.archive import pages
-from afterword.pipeline.archive.pages import Said
+from afterword.pipeline.archive.pages import FORGOTTEN, Said
 from afterword.pipeline.storage.files import Edit, is_inside
 from afterword.pipeline.storage.projects import Project
-from afterword.pipeline.stores.memories.tombstones import Tombstone, hashed_words
+from afterword.pipeline.stores.memories.tombstones import Tombstone, hashed_quote, hashed_words
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.text.topics import Topics
 from afterword.pipeline.workspace import Workspace
 
-_FORGOTTEN = "[forgotten]"
 _SHARE_WORTH_A_LOOK = 0.25
 
 
@@ -27,6 +26,8 @@ class Screen:
     topics: Topics = field(default_factory=Topics)
     stones: Sequence[Tombstone] = ()
     sessions: Sequence[str] = ()
+    quotes: Sequence[str] | None = None
+    """What the stones rest on. Where that is not known, each sentence is hashed, which is slow."""
 
     @classmethod
     def of(cls, workspace: Workspace, project: Project) -> "Screen":
@@ -55,24 +56,28 @@ class Screen:
             last = each.speaker
             if self.topics(each.text) or class_of(each.text, self.classes):
                 is_reply |= each.speaker == "user"
-            elif not is_reply and (text := self.struck(each.text)).replace(_FORGOTTEN, "").strip():
-                yield number, each if text is each.text else each._replace(text=text)
+            elif not is_reply:
+                yield number, each._replace(text=self.struck(each.text)) if self.stones else each
 
     def struck(self, text: str) -> str:
         if not self.stones:
             return text
         from afterword.pipeline.extraction.sentences import quotable
 
-        near = _near(self.stones, text, _SHARE_WORTH_A_LOOK)
-        for sentence in quotable(text) if near else ():
-            if any(stone.is_said_in(sentence) for stone in _near(near, sentence, 0)):
-                text = text.replace(sentence, _FORGOTTEN)
+        near = _near(self.stones, text)
+        is_quoted = self.quotes is None or any(quote in text for quote in self.quotes)
+        quoted = {each for stone in self.stones for each in stone.quotes} if is_quoted else set()
+        for sentence in quotable(text) if near or quoted else ():
+            is_quote = quoted and hashed_quote(sentence) in quoted
+            suspects = self.stones if is_quote else _near(near, sentence)
+            if any(stone.is_said_in(sentence) for stone in suspects):
+                text = text.replace(sentence, FORGOTTEN)
         return text
 
 
-def _near(stones: Iterable[Tombstone], text: str, share: float) -> list[Tombstone]:
+def _near(stones: Iterable[Tombstone], text: str) -> list[Tombstone]:
     heard = hashed_words(text)
-    return [stone for stone in stones if len(stone.words & heard) > share * len(stone.words)]
+    return [s for s in stones if len(s.words & heard) > _SHARE_WORTH_A_LOOK * len(s.words)]
 
 
 def is_unwanted(folder: str, ended: datetime, options: Transcripts) -> bool:
@@ -86,7 +91,8 @@ def is_unwanted(folder: str, ended: datetime, options: Transcripts) -> bool:
 def striking(workspace: Workspace, projects: Iterable[str], screen: Screen) -> list[Edit]:
     """What takes out of these projects' pages all that `screen` does not pass."""
     archive, edits = workspace.archive, []
-    for head in archive.heads(projects):
+    screen = replace(screen, quotes=screen.quotes or ())
+    for head in archive.heads(projects if screen.signature else ()):
         if (screen.classes or screen.topics or screen.stones) or head.session_id in screen.sessions:
             before, said = archive.content(head)
             if (kept := screen.passed(head.session_id, said)) != said:

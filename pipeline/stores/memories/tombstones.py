@@ -49,7 +49,7 @@ class Tombstone:
         claim = Claim(text)
         denied = (word for word in words.words(text) if words.stem(word) in claim.denied)
         values = [*claim.values, *(f"not {_cut(w)}" for w in denied if w not in words.STOP_WORDS)]
-        hashed_quotes = frozenset(digest(words.one_line(each), length=8) for each in quotes)
+        hashed_quotes = frozenset(map(hashed_quote, quotes))
         said = _hashes(map(_cut, claim.content))
         return cls(memory_id, said, _hashes(values), hashed_quotes, is_rejection)
 
@@ -70,7 +70,7 @@ class Tombstone:
         said = Tombstone.of("", sentence, [sentence])
         shared = len(self.words & said.words)
         if self.quotes & said.quotes:
-            return shared > 0
+            return shared > 0 or len(said.words) > 3  # Not every "Yes, do that."
         if shared > 3 and said._is_within(self):
             return True
         return shared >= min(3, len(said.words)) and self._is_within(said)
@@ -78,6 +78,10 @@ class Tombstone:
     def _is_within(self, other: "Tombstone") -> bool:
         shared = words.coverage(set(self.words), set(other.words))
         return len(self.words) > 1 and shared >= _SAME_WORDS and self.values <= other.values
+
+
+def hashed_quote(quote: str) -> str:
+    return digest(words.one_line(quote), length=8)
 
 
 def hashed_words(text: str) -> frozenset[str]:
