@@ -28,7 +28,7 @@ _TYPED = lazy(
     r"|I ran the following shell command:\n```\w*\n(.*?)\n```)"
 )
 _REFUSAL = lazy(
-    r"\s*(?:The user (?:doesn't want to|rejected|has specified a rule|dismissed)"
+    r"\s*(?:The user (?:doesn.t want to|rejected|has specified a rule|dismissed)"
     r"|Permission (?:for this|to use|denied and could not)|<tool_use_error>|(?:Hook )?PreToolUse:"
     r"|This command requires approval|Claude requested permissions)"
     r"|[^\n]{0,2000}exec command rejected by user"

@@ -27,11 +27,12 @@ _ASIDE = re.compile(
     r"|^Read file: [^\n]*|^---[ \t]*$",
     re.DOTALL | re.MULTILINE,
 )
-_RESULT = re.compile(r"^```\w*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
+_RESULT = re.compile(r"^```\w*[ \t]*\n(.*?)\n```", re.DOTALL | re.MULTILINE)
 _TOOL = re.compile(r'data-tool-type="(shell)"|use: \*\*([\w.]+)')
 # It stands before the output, which has a fence too.
 _COMMAND = re.compile(
-    r"^```(?:bash|sh|shell)\n(?s:(.*?))\n```|(?:^|\*\* )`([^`\n].*)`(?:</summary>)?[ \t]*$|^```",
+    r"^```(?:bash|sh|shell)[ \t]*\n(?s:(.*?))\n```"
+    r"|(?:^|\*\* )`([^`\n].*)`(?:</summary>)?[ \t]*$|^```",
     re.MULTILINE,
 )
 _QUESTION = re.compile(r"^\*\*(.+\?)\*\*\s*$", re.MULTILINE)
