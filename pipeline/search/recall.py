@@ -124,8 +124,14 @@ def _newest(index: Index, text: str, condition: str | None) -> list[Row]:
     rows = index.table.where(all_of(condition, "part = 0"))
     rows.sort(key=lambda row: row["recorded"], reverse=True)
     if asks_for_decisions(text):
-        rows.sort(key=lambda row: "decision" not in f"{row['type'] or row['file']}".lower())
+        # Of any other note without a date, all that is known is that its file was saved then.
+        rows = [row for row in rows if row["dated"] or _is_a_decision(row)]
+        rows.sort(key=_is_a_decision, reverse=True)
     return [row | {"score": 1.0} for row in rows]
+
+
+def _is_a_decision(row: Row) -> bool:
+    return "decision" in (row["type"] or row["file"]).lower()
 
 
 def _selected(period: Period, of_then: list[Row], of_any_time: list[Row]) -> list[Row]:

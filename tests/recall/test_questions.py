@@ -39,6 +39,7 @@ def test_a_period_selects_by_the_recorded_date(store):
     recent = f"---\n[{today - timedelta(1)}] **Moorings** — Moorings are numbered.\n"
     write(store / "decisions/log.md", LOG + recent)
     write(store / "lessons/log.md", "[2025-03-28] **Fog** — Fog blinds the camera.\n")
+    write(store / "undated.md", "# Tea\n\nThe kettle is in the boathouse.\n")
     assert titles("what did we decide on 2025-03-11?") == ["Charts"]
     assert titles("what did we decide yesterday?") == ["Moorings"]
     assert titles("what happened in March 2025?") == ["Fog", "Charts"]
