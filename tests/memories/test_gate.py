@@ -188,7 +188,8 @@ def test_standing_rules_are_checked_and_only_read(project, tmp_path, name):
         ("held", path),
     ]
     assert "only reads" in afterword.accept(report.items[1].id).notes[0]
-    assert path.read_text() == rules and not afterword.recall("ruff").results
+    assert path.read_text() == rules
+    assert bool(afterword.recall("ruff").results) == (name == "agent memory")
 
 
 def test_scope_follows_whole_keywords(configure, store):
