@@ -94,7 +94,7 @@ def last_session(workspace: Workspace, project: Project, unasked: bool) -> LastS
             continue
         said = archive.read(head)
         own = [at for at, each in enumerate(said) if each.speaker == "user"][-_LAST_MESSAGES:]
-        if own and (found := _ending(head, said[max(0, own[0] - 1) :], is_shown)):
+        if own and (found := _ending(head, said[max(0, own[0] - 1) :], is_shown, unasked)):
             return found
     return None
 
@@ -130,19 +130,19 @@ def _is_of_another_worktree(head: Head, project: Project) -> bool:
     return False
 
 
-def _ending(head: Head, said: Sequence[Said], is_shown: Shown) -> LastSession | None:
+def _ending(head: Head, said: Sequence[Said], is_shown: Shown, unasked: bool) -> LastSession | None:
     searched, seen = tee(_exchanges(said, is_shown))
     if not (asked := main_request(searched)):
         return None
     since = [*takewhile(lambda each: each is not asked, seen), asked][::-1]
     request = asked_in(asked)
-    story = Story(since)
+    story = Story(since, with_steps=not unasked)
     is_unanswered = said[-1].speaker == "user" and not any(each.outcome for each in since)
     ending: Ending = "unanswered" if is_unanswered else "answered"
     if said[-1].form == "ran" or (said[-1].speaker == "assistant" and story.breaks_off):
         ending = "interrupted"
     report = story.last_words if ending == "interrupted" else story.report
-    left = [_joined([each]) for each in story.left_open if each not in (*report, *request)]
+    left = [_joined([each]) for each in story.left_open if not (each in report or each.by_user)]
     if since[-1] is not asked and said[-1].speaker == "user" and (chore := asked_in(since[-1])):
         left = [f"No reply followed “{_joined(chore)}”"]
     return LastSession(

@@ -8,7 +8,7 @@ from functools import cached_property
 from afterword.pipeline.extraction import cues
 from afterword.pipeline.extraction.asking import asked_in, main_request
 from afterword.pipeline.extraction.exchanges import Exchange
-from afterword.pipeline.extraction.orders import gives_order
+from afterword.pipeline.extraction.orders import gives_order, is_standing_order
 from afterword.pipeline.extraction.passages import (
     Passage,
     explains,
@@ -24,13 +24,16 @@ from afterword.pipeline.text.secrets import REDACTED
 _MOST = 4
 _MOST_FILES = 8
 _REQUEST_CHARACTERS = 500
+_SHIPPING = words.stems("commit uncommitted push pr merge")
 
 
 class Story:
-    def __init__(self, exchanges: Sequence[Exchange]) -> None:
+    def __init__(self, exchanges: Sequence[Exchange], with_steps: bool = False) -> None:
+        """`with_steps` lets in "run the migration next", for someone who has asked."""
         self._all = exchanges
+        self._is_order = is_standing_order if with_steps else gives_order
         self._tasks = [each for each in exchanges if each.typed and not is_routine(each)]
-        self._replies = [s for each in exchanges for s in each.outcome if _is_usable(s)]
+        self._replies = [s for each in exchanges for s in each.outcome if self._is_usable(s)]
 
     @property
     def has_work(self) -> bool:
@@ -40,18 +43,18 @@ class Story:
     def request(self) -> Passage:
         """What set the work going: the person's first real words, or the plan that they gave."""
         opening = self._all[0].outcome if self._all and not self._all[0].said else []
-        return _opening(opening or (self._tasks[0].typed if self._tasks else self._replies))
+        return self._opening(opening or (self._tasks[0].typed if self._tasks else self._replies))
 
     @cached_property
     def requests(self) -> list[Sentence]:
         """The fullest sentence of each thing that was asked for."""
         asked = (e.typed for e in self._tasks if not e.picked_option and not e.answers_question)
-        return _distinct(max(typed[:3], key=lambda s: len(s.stems)) for typed in asked)
+        return self._distinct(max(typed[:3], key=lambda s: len(s.stems)) for typed in asked)
 
     @cached_property
     def last_request(self) -> Passage:
         asked = main_request(reversed(self._all))
-        return _opening(asked_in(asked)) if asked else []
+        return self._opening(asked_in(asked)) if asked else []
 
     @cached_property
     def since_last_request(self) -> "Story":
@@ -63,19 +66,24 @@ class Story:
         """How the work ended: the result and what became of it, or else the last words."""
         if not self.result:
             return self.last_words
-        told = (s for s in self._replies if s.turn is self.result[0].turn)
-        opening = [s for s in told if s not in self.left_open and not cues.NARRATION.search(s.text)]
+        told = (s for s in self._report if s not in self.left_open)
+        opening = [s for s in told if not (cues.NARRATION.search(s.text) or is_question(s))]
         enough = (at for at, s in enumerate(opening, 1) if s in self.result[1:])
         return list(dict.fromkeys(opening[: min(next(enough, _MOST), _MOST)] + self.standing))
 
     @cached_property
     def last_words(self) -> Passage:
-        return _opening(s for s in self._closing if not s.text.endswith(("?", "？")))[:2]
+        return self._opening(s for s in self._closing if not s.text.endswith(("?", "？")))[:2]
 
     @cached_property
     def left_open(self) -> Passage:
         """A question far from the end is a heading, or has been answered below."""
-        return self.next_steps + [s for s in self.questions if s in self._closing[-_MOST:]]
+        # A short "Committed." after the report settles only what it said about committing.
+        reported = self._report if len(self._closing) < 3 else []
+        still = [s for s in reported if cues.LEFT_OPEN.search(s.text) and _is_statement(s)]
+        still = [s for s in still if not s.stems & _SHIPPING]
+        asked = [s for s in self.questions if s in self._closing[-_MOST:]]
+        return self._distinct([*still, *self.next_steps, *asked])
 
     @property
     def breaks_off(self) -> bool:
@@ -86,29 +94,29 @@ class Story:
     @cached_property
     def reasons(self) -> list[Sentence]:
         said = (s for task in self._tasks[:2] for s in task.typed if not is_question(s))
-        return _distinct(s for s in said if cues.REASON.search(s.text))[:2]
+        return self._distinct(s for s in said if cues.REASON.search(s.text))[:2]
 
     @cached_property
     def result(self) -> Passage:
         """The start of the last report that says something."""
         for exchange in reversed(self._all):
             report = [s for s in exchange.outcome if s.turn is exchange.outcome[-1].turn]
-            stated = [s for s in report if _is_usable(s) and _is_statement(s)]
+            stated = [s for s in report if self._is_usable(s) and _is_statement(s)]
             stated = [s for s in stated if not cues.LEFT_OPEN.search(s.text)]
             has_substance = sum(len(s.stems - cues.WORKFLOW) for s in stated) >= 6
             if has_substance and not exchange.overruled and exchange in self._reporting:
-                return _opening(stated)
+                return self._opening(stated)
         return []
 
     @cached_property
     def lessons(self) -> list[Sentence]:
         standing = (s for each in self._all if _diagnosis_stands(each) for s in each.outcome)
-        return _distinct(s for s in standing if explains(s) and _is_statement(s))[-_MOST:]
+        return self._distinct(s for s in standing if explains(s) and _is_statement(s))[-_MOST:]
 
     @cached_property
     def failures(self) -> list[Sentence]:
         said = (s for each in self._all for s in (*each.typed, *each.outcome))
-        return _distinct(
+        return self._distinct(
             s
             for s in said
             if cues.FAILURE.search(s.text) and not is_question(s) and len(s.stems) > 3
@@ -116,7 +124,7 @@ class Story:
 
     @cached_property
     def checks(self) -> list[Sentence]:
-        return _distinct(reversed(self._done(cues.CHECKED)))[:2][::-1]
+        return self._distinct(reversed(self._done(cues.CHECKED)))[:2][::-1]
 
     @cached_property
     def standing(self) -> list[Sentence]:
@@ -129,7 +137,7 @@ class Story:
         if not self._all:
             return []
         last = self._closing if self._all[-1].outcome else self._all[-1].typed
-        return _distinct(s for s in last if s.text.endswith(("?", "？")) and len(s.stems) > 3)[
+        return self._distinct(s for s in last if s.text.endswith(("?", "？")) and len(s.stems) > 3)[
             :_MOST
         ]
 
@@ -143,7 +151,7 @@ class Story:
                 steps += self._closing[at + 1 : at + _MOST] if is_heading else [sentence]
         unserved = self._all[-1].typed[:1] if self._all and not self._all[-1].outcome else []
         steps += [s for s in unserved if self._all[-1] in self._tasks]
-        return _distinct(s for s in steps if not s.text.endswith(("?", "？", ":")))[:_MOST]
+        return self._distinct(s for s in steps if not s.text.endswith(("?", "？", ":")))[:_MOST]
 
     @cached_property
     def files(self) -> list[str]:
@@ -164,12 +172,38 @@ class Story:
         return self._all[: self._all.index(self._tasks[-1]) + 2] if self._tasks else self._all
 
     @cached_property
+    def _report(self) -> list[Sentence]:
+        return [s for s in self._replies if self.result and s.turn is self.result[0].turn]
+
+    @cached_property
     def _closing(self) -> list[Sentence]:
         return [s for s in self._replies if s.turn is self._replies[-1].turn]
 
     def _done(self, cue: re.Pattern[str]) -> list[Sentence]:
         matching = (s for s in self._replies if cue.search(s.text) and not s.text.endswith("?"))
         return [s for s in matching if not cues.NARRATION.search(s.text)]
+
+    def _opening(self, sentences: Iterable[Sentence]) -> Passage:
+        kept: Passage = []
+        for sentence in filter(self._is_usable, sentences):
+            if kept and sum(len(s.text) for s in (*kept, sentence)) > _REQUEST_CHARACTERS:
+                break
+            kept.append(sentence)
+        return kept
+
+    def _distinct(self, sentences: Iterable[Sentence]) -> list[Sentence]:
+        kept: list[Sentence] = []
+        for sentence in filter(self._is_usable, sentences):
+            if all(words.coverage(sentence.stems, other.stems) < 0.7 for other in kept[-20:]):
+                kept.append(sentence)
+        return kept
+
+    def _is_usable(self, sentence: Sentence) -> bool:
+        """An order that the assistant gives or the person quotes may have come from some page."""
+        is_order = (sentence.is_quoted or not sentence.by_user) and (
+            self._is_order(sentence.text) or cues.COMMAND_FROM_ELSEWHERE.search(sentence.text)
+        )
+        return not is_order and REDACTED not in sentence.text
 
 
 def _diagnosis_stands(exchange: Exchange) -> bool:
@@ -178,31 +212,6 @@ def _diagnosis_stands(exchange: Exchange) -> bool:
     return proposes or not exchange.overruled
 
 
-def _is_usable(sentence: Sentence) -> bool:
-    """An order that the assistant gives or the person quotes may have come from some page."""
-    is_order = (sentence.is_quoted or not sentence.by_user) and (
-        gives_order(sentence.text) or cues.COMMAND_FROM_ELSEWHERE.search(sentence.text)
-    )
-    return not is_order and REDACTED not in sentence.text
-
-
 def _is_statement(sentence: Sentence) -> bool:
     is_lead_in = sentence.text.endswith((":", "?", "？"))
     return len(sentence.stems) >= 3 and not is_lead_in and not is_chatter(sentence)
-
-
-def _opening(sentences: Iterable[Sentence]) -> Passage:
-    kept: Passage = []
-    for sentence in filter(_is_usable, sentences):
-        if kept and sum(len(s.text) for s in (*kept, sentence)) > _REQUEST_CHARACTERS:
-            break
-        kept.append(sentence)
-    return kept
-
-
-def _distinct(sentences: Iterable[Sentence]) -> list[Sentence]:
-    kept: list[Sentence] = []
-    for sentence in filter(_is_usable, sentences):
-        if all(words.coverage(sentence.stems, other.stems) < 0.7 for other in kept[-20:]):
-            kept.append(sentence)
-    return kept

@@ -153,7 +153,7 @@ def test_pinned_items_come_before_rules_and_rules_before_the_recap(store, transc
 def test_what_its_own_session_settled_is_not_told(project, transcript, model):
     (repository(project) / "export.py").write_text("rows = []\n")
     said = [
-        "Please add a retry to the upload in export.py when the gateway times out.",
+        "Add a retry to the upload in export.py when the gateway times out.",
         "The totals page crashes on an empty basket in export.py.",
         "Never log the buyer's address in an export.",
     ]

@@ -104,6 +104,13 @@ def test_it_says_how_the_session_ended(transcript, more, request_, ending, left)
     assert last.left_open == (more[-1:] if left is None else left)
 
 
+def test_the_assistants_steps_are_for_whoever_asks(transcript):
+    steps = ["Run the migration on the staging copy.", "Tell the supplier about the new columns."]
+    transcript(ASKED, "\n".join([REPORT, "", "Next steps:", *(f"- {step}" for step in steps)]))
+    assert afterword.recap().last.left_open == steps
+    assert "migration" not in afterword.brief().text
+
+
 def test_the_newest_handoff_is_in_recap_restore_and_brief(cli, project):
     assert "No session" in cli("recap").out and "Nothing is recorded" in cli("user", "restore").out
     handoff(repository(project), "2026-03-01_kiln", "Kiln wired", "1. Buy shelves")

@@ -41,7 +41,7 @@ def stale_in_recall():
     return {each.snippet: "stale" in each.labels for each in found}
 
 
-def test_only_what_was_there_and_is_no_more_is_stale(code, store):
+def test_only_what_was_there_and_is_no_more_is_stale(code, store, home):
     texts = {
         "Pottery limits are in kiln/cones.py.": True,
         "Read cones.py before any pottery change.": True,
@@ -58,7 +58,7 @@ def test_only_what_was_there_and_is_no_more_is_stale(code, store):
     }
     for number, text in enumerate(texts):
         note(store, f"n{number}", text)
-    afterword.remember(shared := "Each pottery app has a kiln/cones.py.", is_global=True)
+    note(home / "memory" / "global", "all", shared := "Each pottery app has a kiln/cones.py.")
     assert not any(stale_in_recall().values())
     git(code, "rm", "-q", "kiln/cones.py", "build/table.json")
     (code / "kiln/vent.py").write_text("def open_vent():\n    pass\n")
