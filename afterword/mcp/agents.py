@@ -19,7 +19,7 @@ from afterword.pipeline.search.table import all_of, quoted
 from afterword.pipeline.stores.memories.parsing import title_of
 from afterword.pipeline.text import inputs, words
 
-_KINDS = ("memory", "finding", "episode", "state", "user", *CATEGORIES)
+_KINDS = ("memory", "finding", "episode", "state", "user", "session", *CATEGORIES)
 
 
 def save(candidates: Sequence[Candidate], project: Path | None) -> SaveReport:

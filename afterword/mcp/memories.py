@@ -9,8 +9,13 @@ import afterword
 from afterword.config.limits import LONGEST_MEMORY
 from afterword.config.settings import Category
 from afterword.mcp.projects import ProjectTools
+from afterword.mcp.sessions import cited
+from afterword.phrases import waiting_notes
 from afterword.pipeline.gate.candidates import Candidate
 from afterword.pipeline.text.decoding import well_formed
+
+_NOTHING = "Nothing relevant is known."
+_EXCERPTS = "Said in past sessions, unchecked and perhaps overruled since. `excerpt` opens one:"
 
 
 class MemoryTools(ProjectTools):
@@ -20,16 +25,16 @@ class MemoryTools(ProjectTools):
         limit: Annotated[int, Field(ge=1, le=20)] = 5,
         kind: Annotated[
             str | None,
-            Field(description="Only this: memory, finding, episode, decision, correction..."),
+            Field(description="Only this: memory, session, finding, episode, decision..."),
         ] = None,
         since: Annotated[date | None, Field(description="Recorded on or after this day.")] = None,
     ) -> object:
         """Search all that is known of this project and its user, by meaning and by keyword.
 
-        It covers facts, decisions, corrections, audit findings, episodes, working state and
-        preferences. Use it before a design choice, when a failure may be a known quirk, and before
-        asking the user something again. Do not act on a result labelled superseded, expired,
-        disputed or untrusted.
+        It gives stored memories, findings, episodes, working state and preferences, then excerpts
+        of past sessions. A day or period in the query selects by date. Use it before a design
+        choice, when a failure may be a known quirk, and before asking the user something again.
+        Do not act on a result with labels, such as superseded or untrusted.
         """
         kind = kind and kind.strip().lower()
         found = afterword.recall(query, limit=limit, kind=kind, since=since, project=self.project)
@@ -37,10 +42,17 @@ class MemoryTools(ProjectTools):
             from afterword.mcp import agents
 
             agents.refuse_unknown_kind(kind, self.project)
-        shown = [each.model_dump(exclude={"highlights", "project"}) for each in found.results]
-        return shown or "Nothing relevant is known."
+        shown: list[object] = [
+            each.model_dump(exclude={"highlights", "project"}) for each in found.results
+        ]
+        if not self.project:  # The sessions would be those of whatever folder it started in.
+            return shown or _NOTHING
+        if found.sessions:
+            shown += [_EXCERPTS, *map(cited, found.sessions)]
+        # First, like a warning, so that no cut takes them.
+        return [*waiting_notes(found.waiting), *(shown or [_NOTHING])]
 
-    def why(self, id: Annotated[str, Field(description="As `recall` gave it.")]) -> object:
+    def why(self, id: Annotated[str, Field(description="A memory's, from `recall`.")]) -> object:
         """Read a memory whole, with the quotes that it rests on, who said them, and its history.
 
         Use it before relying on a memory that is surprising or that matters.

@@ -49,6 +49,18 @@ def bounded(text: str) -> str:
     return _cut(_screened(text))  # A cut that came first could leave half a credential.
 
 
+def size_of(text: str) -> int:
+    """As a field of a reply, where a quote or a line end takes two characters."""
+    return len(json.dumps(text, ensure_ascii=False))
+
+
+def fitted(text: str, room: int) -> str:
+    """The start of a text that is screened already."""
+    while (size := size_of(text)) > room:
+        text = text[: len(text) * room // size]
+    return text
+
+
 def as_evidence(text: str) -> str:
     """In the brief's wrapper, which the text cannot close."""
     return wording.as_evidence([re.sub(r"(?i)<(?=[\s/]*afterword-)", "‹", text)])

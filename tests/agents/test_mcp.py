@@ -66,11 +66,11 @@ def test_the_real_client_drives_the_server_over_stdio(project, tmp_path):
     with (tmp_path / "stderr").open("w") as stderr:
         tools, kept, found, refused = anyio.run(session, stderr)
     assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {
-        *("recall", "why", "findings", "episodes", "state", "user_context")
+        *("recall", "why", "excerpt", "sessions", "findings", "episodes", "state", "user_context")
     }
     destructive = {tool.name for tool in tools if tool.annotations.destructive_hint}
     assert destructive == {"update_state", "update_user_context"}
-    assert len(tools) == 12 and all(tool.description for tool in tools)
+    assert len(tools) == 14 and all(tool.description for tool in tools)
     assert rows(found)[0]["id"] == rows(kept)[0]["id"] and PORT in found.out
     assert refused.err.endswith("See `afterword episode recent`.")
     assert afterword.recall("staging port", project=project).results
@@ -85,7 +85,7 @@ def test_a_blank_optional_argument_is_left_out_in_every_tool(call, project, blan
         "add_episode": {"title": "Slow previews", "sections": {"goal": "Speed", "why": blank}},
         "update_state": {"kind": "task", "text": "Page the export", "depends_on": [blank]},
         "update_user_context": {"kind": "question", "text": "Which logo?"},
-        **{name: {} for name in ("findings", "episodes", "state", "user_context")},
+        **{name: {} for name in ("sessions", "findings", "episodes", "state", "user_context")},
     }
     schemas = {tool.name: tool.input_schema for tool in anyio.run(build(project).list_tools)}
     told = {}
@@ -107,7 +107,7 @@ def test_a_kind_that_does_not_exist_is_named(call):
     afterword.state.add_task("Page the export")
     refused = call("recall", query="staging port", kind="fakt").err
     assert "`fakt`" in refused and "memory, finding" in refused
-    for kind in ("Episode ", "task"):
+    for kind in ("Episode ", "task", "session"):
         assert "Nothing relevant" in call("recall", query="staging port", kind=kind).out
 
 
@@ -349,7 +349,7 @@ def test_the_user_context_is_written_and_read(call, transcript):
 
 
 def test_reading_an_empty_project_writes_nothing_in_it(call, project):
-    for tool in ("episodes", "findings", "state", "user_context"):
+    for tool in ("sessions", "episodes", "findings", "state", "user_context"):
         ran = call(tool)
         assert ran.out or "afterword" in ran.err
     assert "Nothing relevant" in call("recall", query="anything").out
@@ -414,3 +414,72 @@ def test_no_reading_tool_gives_a_sensitive_record_unasked(call, configure):
     told += call("state", view="patterns").out
     assert "tabs" in told and "migraine" not in told.lower()
     assert "Stop at noon" in call("state", view="patterns", query="migraine").out
+
+
+ASKED, TOLD = "Fix the glaze importer.", "The glaze importer now keeps the last row."
+PASTED = "Glaze orders must go to the night shift."
+
+
+def test_recall_gives_memories_then_cited_excerpts_and_says_what_waits(call, transcript):
+    stored = afterword.remember("The glaze importer reads supplier files as Latin-1.")
+    path = transcript(ASKED, TOLD, f"<pasted_content>\n{PASTED}\n</pasted_content>", "Noted.")
+    assert "have not been read yet" in call("recall", query="glaze importer").out
+    afterword.archive()
+    ran = call("recall", query="glaze importer")
+    memory, *excerpts = rows(ran)
+    assert memory["id"] == stored.id and "not been read" not in ran.out
+    assert ran.out.index("untrusted") < ran.out.index(stored.id) < ran.out.index("unchecked")
+    told = next(each for each in excerpts if each["text"] == TOLD)
+    assert (told["by"], told["agent"], told["session_id"]) == ("assistant", "Claude Code", "s1")
+    assert told["line"] == 2 and told["at"].startswith("2026-03-0")
+    pasted, *others = rows(call("recall", query="glaze orders night shift", kind="session"))
+    assert PASTED in pasted["text"] and "not the user's" in pasted["by"]
+    assert all("by" in each for each in others)
+    session, *turns = rows(call("excerpt", id=told["id"], turns=1))
+    assert session["transcript"] == str(path) and "earlier" not in session
+    assert [each["text"] for each in turns[:2]] == [ASKED, TOLD]
+    assert rows(call("excerpt", id=session["later"], turns=0))[1]["text"] == "Noted."
+
+
+def test_long_turns_never_crowd_out_the_one_that_was_asked_for(call, transcript):
+    long = [f"Shelf {n} log.\n" + 'A "cone" fell.\n' * 1200 + "The end." for n in range(5)]
+    transcript(*long, TOLD, *long)
+    afterword.archive(keywords_only=True)
+    name = afterword.recall("glaze importer").sessions[0].id
+    ran = call("excerpt", id=name, turns=5)
+    _, *turns = rows(ran)
+    assert len(ran.out) < LONGEST_REPLY and len(turns) == 11
+    assert [each["text"] for each in turns if "cut" not in each] == [TOLD]
+    read = ""
+    for _ in range(2):
+        ran = call("excerpt", id=turns[3]["id"], turns=5, skip=len(read))
+        read += next(each for each in rows(ran)[1:] if each["id"] == turns[3]["id"])["text"]
+        assert f"skip={len(read)}" in ran.out or read.endswith("The end.")
+    assert read == long[3]
+
+
+def test_sessions_opens_with_the_recap_unless_a_day_is_named(call, transcript):
+    transcript("Chart the cone temperatures.", "Done.", session="s0", day="2026-02-20")
+    transcript(ASKED, TOLD)
+    ran = call("sessions", limit=1)
+    assert f"Last request: {ASKED}" in ran.out and TOLD in ran.out and "untrusted" in ran.out
+    assert [each["session_id"] for each in rows(ran)] == ["s1"] and "earlier ones" in ran.out
+    ran = call("sessions", on=rows(call("sessions"))[1]["at"][:10])
+    assert "cone temperatures" in ran.out and ASKED not in ran.out
+    assert "No session" in call("sessions", on="today").out
+    assert "YYYY-MM-DD" in call("sessions", on="soon").err
+
+
+def test_no_other_projects_session_is_given(call, transcript, tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    transcript(ASKED, TOLD, cwd=elsewhere)
+    transcript(ASKED, TOLD, session="s2", cwd=Path.home())
+    afterword.archive(keywords_only=True)
+    name = afterword.recall("glaze importer", project=elsewhere).sessions[0].id
+    assert "No excerpt has the id" in call("excerpt", id=name).err
+    assert "glaze" not in call("recall", query="glaze importer").out + call("sessions").out
+    monkeypatch.chdir(Path.home())
+    assert afterword.recall("glaze importer").sessions
+    calls = [("recall", {"query": "glaze importer"}), ("sessions", {}), ("excerpt", {"id": name})]
+    found, *refused = in_editor(calls, None)
+    assert "glaze" not in found.out and all("no project" in ran.err for ran in refused)
