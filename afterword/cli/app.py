@@ -15,7 +15,7 @@ from afterword import declaring, terminal
 
 _GROUPS = {
     "": "A memory for coding agents: transcripts in, plain Markdown out.\n\n"
-    "Start with `afterword setup`, then `afterword install claude` (or codex, or gemini).",
+    "Start with `afterword install claude` (or codex, gemini or opencode).",
     "findings": "Keep audit reports, and see trends across them.",
     "episode": "Accounts of earlier work: what was tried and learned.",
     "state": "The focus, tasks and patterns that outlive a context window.",
@@ -39,12 +39,12 @@ _GROUPS = {
     "records session": "Agents' sessions.",
 }
 HEADINGS = {
-    "Set up": "setup install uninstall init trust doctor",
-    "Every day": "recall remember review ui status brief",
-    "Change your mind": "why forget undo redo supersede promote",
+    "Set up": "install setup uninstall init trust doctor",
+    "Every day": "recall excerpt recap sessions remember list review ui status brief",
+    "Change your mind": "why edit pin move forget ignore undo redo supersede promote",
     "The other memory systems": "findings episode state user",
     "Teams of agents": "team messages records",
-    "Grading and upkeep": "run grade save pause resume maintain reindex eval",
+    "Grading and upkeep": "run archive grade save pause resume maintain reindex eval",
     "For agents to call": "hook mcp",
 }
 """For the first page of help. A command that is not named here is listed last."""

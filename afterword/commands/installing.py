@@ -1,5 +1,6 @@
 """Connect afterword to an agent or to the machine's scheduler, and disconnect it."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from afterword import launching
 from afterword.config.errors import AfterwordError, InputError
 from afterword.config.folders import home_folder
 from afterword.config.loading import VARIABLES, load_settings
+from afterword.config.progress import Progress
 from afterword.declaring import Help, command
 from afterword.installers import targets
 from afterword.installers.agents import Agent, agents
@@ -20,7 +22,10 @@ from afterword.installers.outlook import Outlook, model_steps, narrowed, outlook
 from afterword.installers.plan import Change, Plan
 from afterword.installers.schedulers import Scheduler
 from afterword.phrases import counted, short_path
+from afterword.pipeline.jobs import archiving
+from afterword.pipeline.jobs.excerpting import EMBEDDED_IN_PASSING
 from afterword.pipeline.jobs.opening import open_workspace
+from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.text.dates import local_now
 from afterword.terminal import bold, dim
 
@@ -39,6 +44,8 @@ class Installation:
     command: str | None = None
     """The shell command that the hooks or the schedule run."""
     outlook: Outlook | None = None
+    searchable: int = 0
+    """The sessions that the archive holds."""
 
 
 _DONE = {"create": "Created", "update": "Updated", "remove": "Removed"}
@@ -54,6 +61,10 @@ def _lines(done: Installation) -> Iterator[str]:
     if done.outlook:
         yield ""
         yield from _outlook_lines(done.outlook, done.target)
+    if done.searchable:
+        yield ""
+        yield f"{counted(done.searchable, 'past session')} can be searched now. In a project, try:"
+        yield '  afterword recap    or    afterword recall "a question"'
     if done.notes:
         yield ""
         yield from (f"* {note}" for note in done.notes)
@@ -61,6 +72,7 @@ def _lines(done: Installation) -> Iterator[str]:
 
 def _outlook_lines(ahead: Outlook, target: str) -> Iterator[str]:
     limits = ahead.limits
+    yield f"Archive  {_kept(ahead)}"
     yield f"Model    {ahead.model}"
     yield f"Privacy  {ahead.what_leaves}"
     yield (
@@ -76,7 +88,17 @@ def _outlook_lines(ahead: Outlook, target: str) -> Iterator[str]:
     if skipped := skipped + [short_path(folder) for folder in ahead.exclude]:
         yield f"Skipped  {', '.join(skipped)}"
     yield dim(
-        f"To grade less: afterword install {target} --skip-history, --since DATE or --exclude DIR"
+        f"To read less: afterword install {target} --skip-history, --since DATE or --exclude DIR"
+    )
+
+
+def _kept(ahead: Outlook) -> str:
+    if ahead.archive_days == 0:
+        return "off (`transcripts.archive_days`)"
+    span = f"for {counted(ahead.archive_days, 'day')}" if ahead.archive_days else "with no end"
+    return (
+        f"what you and the agents said, and the shell commands, redacted, in "
+        f"{short_path(ahead.archive)}, {span} (`transcripts.archive_days`)"
     )
 
 
@@ -94,17 +116,18 @@ def install(
         bool | None, Help("Also recall for every prompt. Off until you turn it on.", _RECALL_FLAGS)
     ] = None,
     since: Annotated[
-        date | str | None, Help("Never grade sessions from before this day.", "DATE")
+        date | str | None, Help("Never read sessions from before this day.", "DATE")
     ] = None,
-    skip_history: Annotated[bool, Help("Never grade sessions from before today.")] = False,
+    skip_history: Annotated[bool, Help("Never read sessions from before today.")] = False,
     exclude: Annotated[
-        Sequence[str | Path], Help("Never grade sessions in this folder.", "DIR")
+        Sequence[str | Path], Help("Never keep or grade sessions in this folder.", "DIR")
     ] = (),
     scheduler: Annotated[
         str | None, Help("For `cron`: `crontab`, `systemd` or `launchd`.", "NAME")
     ] = None,
+    progress: Progress | None = None,
 ) -> Installation:
-    """Connect an agent, or schedule `run`.
+    """Connect an agent, or schedule `run`, and make past sessions searchable.
 
     An agent gets the hooks, the MCP server and the skills, and keeps its other settings. Either all
     of it is written or none. Repeat it after moving or upgrading afterword.
@@ -140,10 +163,27 @@ def install(
         )
     notes = [*model_steps(settings, scheduled=not agent)]
     changes, ahead = plan.changes(), outlook(plan.home, settings)
+    searchable = 0
     if not dry_run:
         with open_workspace(None):  # It makes the home, and makes it private.
             targets.carry_out(plan, start, stop)
-    return Installation(target.lower(), dry_run, changes, notes + plan.notes, command, ahead)
+        searchable = _start_archive(progress)
+    notes += plan.notes
+    return Installation(target.lower(), dry_run, changes, notes, command, ahead, searchable)
+
+
+def _start_archive(progress: Progress | None) -> int:
+    """Keywords now, and the vectors in the background. Returns how many sessions it holds."""
+    with open_workspace(None, progress) as workspace:  # With the settings just written.
+        archiving.keep_up(workspace, Sources(workspace))
+        if archiving.index(workspace, must_stop=lambda: True) > EMBEDDED_IN_PASSING:
+            command = launching.command(workspace.home, "archive")
+            silence = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in range(3)]
+            started = os.posix_spawn(
+                command[0], command, os.environ, file_actions=silence, setpgroup=0
+            )
+            os.setpriority(os.PRIO_PROCESS, started, 19)
+        return workspace.archive.count()
 
 
 @command("uninstall", _lines)

@@ -15,6 +15,7 @@ from afterword.graders.backends import LOCAL, NONE, what_leaves
 from afterword.graders.embedded.weights import SMOLLM3, weights_file
 from afterword.installers.environment import provider
 from afterword.installers.plan import Plan
+from afterword.pipeline.archive.folder import Archive
 from afterword.pipeline.storage.database import Database
 from afterword.pipeline.text.dates import local_day, parse_day
 from afterword.pipeline.text.decoding import decode
@@ -33,6 +34,8 @@ class Outlook:
     """The day of the oldest of them."""
     since: date | None
     exclude: list[Path]
+    archive: Path
+    archive_days: int | None
 
 
 def narrowed(
@@ -72,6 +75,8 @@ def outlook(home: Path, settings: Settings) -> Outlook:
         oldest=min(days, default=None),
         since=settings.transcripts.since,
         exclude=settings.transcripts.exclude,
+        archive=Archive(home).root,
+        archive_days=settings.transcripts.archive_days,
     )
 
 
@@ -82,7 +87,11 @@ def model_steps(settings: Settings, scheduled: bool) -> Iterator[str]:
     key = f"{provider(settings)}_API_KEY"
     if model == LOCAL:
         if not weights_file(settings).is_file():
-            yield f"Run `afterword setup` once ({SMOLLM3.size}). Until then nothing is graded."
+            yield (
+                "Searching needs no language model. To have memories learned too, run `afterword "
+                f"setup` once ({SMOLLM3.size}), or set `model` to one that you have, such as "
+                "`claude-cli`. Until then nothing is graded."
+            )
     elif model != NONE and not model.endswith("-cli") and not is_own:
         needs = key if key in os.environ else "the model's API key"
         place = "the scheduler's environment" if scheduled else "the shell that starts the agent"

@@ -32,6 +32,9 @@ class Archive:
     def projects(self) -> list[str]:
         return sorted(folder.name for folder in self.root.glob("*/"))
 
+    def count(self) -> int:
+        return sum(len(self.listing(project)) for project in self.projects())
+
     def has_any(self, projects: Iterable[str]) -> bool:
         return any(self.folder_of(project).is_dir() for project in projects)
 

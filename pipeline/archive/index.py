@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 _LAYOUT = 1
 """Raised whenever rows are built differently, which builds them again."""
 _EMBEDDED_AT_ONCE = 256
+_EMBEDDING = "Embedding excerpts"
 _EXCERPTS, _MANIFEST = "excerpts.lance", "pages.json"
 
 _Result = TypeVar("_Result")
@@ -103,13 +104,9 @@ class ExcerptIndex:
         """Bring all up to date, and tidy it. Returns how many excerpts wait for their vectors."""
 
         def tidied(found: list[Tables]) -> int:
-            for each in found:
-                with self._lock:
-                    if each.excerpts.is_untidy or (thoroughly and each.excerpts.has_remains):
-                        self._update(each.project, thoroughly=True)
-                    Meanings(self._root / each.project / self._vectors).tidy(
-                        each.excerpts.keys_and_times[0], thoroughly
-                    )
+            with self._lock:
+                for each in found:
+                    self._tidy(each.project, thoroughly)
             return sum(len(each.unembedded) for each in found)
 
         return self.search(self._archive.projects(), tidied)
@@ -128,39 +125,50 @@ class ExcerptIndex:
         with self._lock:
             for manifest in self._root.glob(f"*/{_MANIFEST}"):
                 manifest.unlink()
-            self.purge() if self._root.exists() else self.refresh()
+            self.refresh()
 
-    def embed(self, embedder: Embedder, must_stop: Callable[[], bool] = bool) -> None:
-        """Give the excerpts their vectors, the newest of all projects first."""
+    def embed(self, embedder: Embedder, must_stop: Callable[[], bool], wait: bool) -> None:
+        """Give the excerpts their vectors, the newest of all projects first.
 
-        def fill(found: list[Tables]) -> None:
-            waiting = [
-                (-tables.excerpts.keys_and_times[1][places[0]], number, at, places)
-                for number, tables in enumerate(found)
-                for at in range(0, len(tables.unembedded), _EMBEDDED_AT_ONCE)
-                for places in (tables.unembedded[at : at + _EMBEDDED_AT_ONCE],)
-            ]
-            done, total = 0, sum(len(tables.unembedded) for tables in found)
-            for _, number, _, places in sorted(waiting):
-                if must_stop():
-                    break
-                self._progress("Embedding excerpts", done, total)
-                self.add_vectors(self._current(found[number].project) or found[number], embedder)
-                done += len(places)
-            self._progress("Embedding excerpts", total, total)
+        While another process is at it, this one shows its progress, or without `wait` returns.
+        """
+        from filelock import FileLock, Timeout
 
-        self.search(self._archive.projects(), fill)
-        self.refresh()
+        def step(found: list[Tables]) -> int:
+            if not (waiting := [tables for tables in found if len(tables.unembedded)]):
+                return 0
+            left = sum(len(tables.unembedded) for tables in waiting)
+            try:
+                with FileLock(f"{self._root}.embedding.lock", timeout=int(wait)):
+                    newest = max(
+                        waiting, key=lambda t: t.excerpts.keys_and_times[1][t.unembedded[0]]
+                    )
+                    self.add_vectors(self._current(newest.project) or newest, embedder)
+            except Timeout:
+                return left * wait
+            return left
+
+        total = self.refresh()
+        self._progress(_EMBEDDING, 0, total)
+        while not must_stop() and (left := self.search(self._archive.projects(), step)):
+            self._progress(_EMBEDDING, max(0, total - left), total)
+        self._progress(_EMBEDDING, total, total)
 
     def add_vectors(self, tables: Tables, embedder: Embedder) -> None:
         """For one batch of the newest that have none."""
-        if rows := tables.excerpts.take(
-            tables.unembedded[:_EMBEDDED_AT_ONCE].tolist(), ["key", "text"]
-        ):
+        places, path = tables.unembedded[:_EMBEDDED_AT_ONCE], self._root / tables.project
+        if rows := tables.excerpts.take(places.tolist(), ["key", "text"]):
             vectors = embedder.embed([row["text"] for row in rows])
             with self._lock:
-                keys = np.array([row["key"] for row in rows])
-                Meanings(self._root / tables.project / self._vectors).add(keys, vectors)
+                Meanings(path / self._vectors).add(np.array([row["key"] for row in rows]), vectors)
+                self._tidy(tables.project)
+
+    def _tidy(self, project: str, thoroughly: bool = False) -> None:
+        """Call under the lock."""
+        table = Excerpts.at(self._root / project / _EXCERPTS)
+        if table.is_untidy or (thoroughly and table.has_remains):
+            table = self._update(project, thoroughly=True)[0]
+        Meanings(self._root / project / self._vectors).tidy(table, thoroughly)
 
     @cached_property
     def _lock(self) -> AbstractContextManager[object]:

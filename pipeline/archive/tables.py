@@ -4,9 +4,7 @@ They are apart so that keywords never wait for the embedder, and a session that 
 only where it is new.
 """
 
-import shutil
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -58,19 +56,19 @@ class Excerpts:
 
     @cached_property
     def keys_and_times(self) -> tuple[Numbers, Numbers]:
-        if self.dataset is None or not self.dataset.count_rows():
+        if not self.dataset:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
         found = self.dataset.to_table(columns=["key", "at"])
         return _numbers(found["key"]), _numbers(found["at"])
 
     @property
     def is_untidy(self) -> bool:
-        return bool(self.dataset) and len(self.dataset.get_fragments()) > _MOST_FRAGMENTS
+        return self.dataset is not None and len(self.dataset.get_fragments()) > _MOST_FRAGMENTS
 
     @property
     def has_remains(self) -> bool:
         """Whether rows that were deleted may still be in its files."""
-        return bool(self.dataset) and len(self.dataset.versions()) > 1
+        return self.dataset is not None and len(self.dataset.versions()) > 1
 
     def matching(self, terms: Sequence[str], condition: str | None, limit: int) -> dict[int, float]:
         """The BM25 scores of the best keys, best first."""
@@ -119,7 +117,7 @@ class Meanings:
 
     @cached_property
     def keys(self) -> Numbers:
-        if self._dataset is None:
+        if not self._dataset:
             return np.zeros(0, np.int64)
         return _numbers(self._dataset.to_table(["key"])["key"])
 
@@ -149,20 +147,17 @@ class Meanings:
         small = np.rint(vectors / scales[:, None]).astype(np.int8)
         column = pa.FixedSizeListArray.from_arrays(small.reshape(-1), small.shape[1])
         rows = pa.table({"key": keys, "scale": scales, "vector": column})
-        lance.write_dataset(rows, str(self._path), mode="append" if self._dataset else "create")
+        lance.write_dataset(
+            rows, str(self._path), mode="create" if self._dataset is None else "append"
+        )
 
-    def tidy(self, wanted: Numbers, thoroughly: bool) -> None:
+    def tidy(self, excerpts: Excerpts, thoroughly: bool) -> None:
         """Merge small files when due, without the vectors of text that has gone."""
         import pyarrow as pa
 
-        if self._dataset is None:
-            return
-        is_wanted = np.isin(self.keys, wanted)
-        if not is_wanted.any():
-            with suppress(FileNotFoundError):
-                shutil.rmtree(self._path)
-        elif len(self._dataset.get_fragments()) > _MOST_FRAGMENTS or (
-            thoroughly and not is_wanted.all()
-        ):
-            rows = self._dataset.to_table().filter(pa.array(is_wanted))
-            _drop_old_versions(_overwritten(self._path, rows))
+        is_due = self._dataset is not None and len(self._dataset.get_fragments()) > _MOST_FRAGMENTS
+        if is_due or (self._dataset is not None and thoroughly):
+            is_wanted = np.isin(self.keys, excerpts.keys_and_times[0])
+            if is_due or not is_wanted.all():
+                rows = self._dataset.to_table().filter(pa.array(is_wanted))
+                _drop_old_versions(_overwritten(self._path, rows))

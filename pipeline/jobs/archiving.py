@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from afterword.config.errors import AfterwordError, ConfigError
 from afterword.pipeline.archive import pages
@@ -74,18 +74,19 @@ def keep_up(workspace: Workspace, sources: Sources) -> None:
                 raise AfterwordError(problem)
 
 
-def index(workspace: Workspace, must_stop: Callable[[], bool] = bool) -> None:
-    """Keywords, then vectors until `must_stop`. A failure is noted for `status`."""
+def index(workspace: Workspace, must_stop: Callable[[], bool]) -> int:
+    """Keywords, then vectors until `must_stop`. Returns how many excerpts were without one."""
     with _in_passing(workspace, "indexing"):
-        embed(workspace, must_stop)
+        return embed(workspace, must_stop, wait=False)
+    return 0
 
 
-def embed(workspace: Workspace, must_stop: Callable[[], bool] = bool) -> None:
-    if not workspace.archive.projects() or not workspace.excerpts.refresh() or must_stop():
-        return
-    with suppress(Timeout), FileLock(workspace.home / "embedding.lock", timeout=0):
-        if embedder := workspace.index.embedder:
-            workspace.excerpts.embed(embedder, must_stop)
+def embed(workspace: Workspace, must_stop: Callable[[], bool], wait: bool) -> int:
+    """`index`, with its failures raised."""
+    waiting = workspace.excerpts.refresh() if workspace.archive.projects() else 0
+    if waiting and not must_stop() and (embedder := workspace.index.embedder):
+        workspace.excerpts.embed(embedder, must_stop, wait)
+    return waiting
 
 
 @contextmanager
@@ -184,10 +185,11 @@ class _Pass:
         # Of no project, so that a plain `undo` still means the person's own last change.
         with workspace.journal.batch("archive-", reason, workspace.home) as batch:
             screen = Screen.of(workspace, project)
-            batch.apply(striking(workspace, keys, screen), reason)
+            batch.apply(edits := striking(workspace, keys, screen), reason)
         self._rules[project.key] = screen.signature
+        struck = {edit.path.relative_to(self._archive.root).as_posix() for edit in edits}
         self._notes = {
-            key: note
+            key: note._replace(is_screened=note.is_screened or note.page in struck)
             for key, note in self._notes.items()
             if not (note.is_screened and note.page.partition("/")[0] in keys)
         }

@@ -27,7 +27,8 @@ from afterword.pipeline.transcripts.turns import Role
 from afterword.pipeline.workspace import Workspace
 
 _RERANKED = 20
-_EMBEDDED_IN_PASSING = 32
+EMBEDDED_IN_PASSING = 32
+"""So few wait no longer, and are embedded by the next question."""
 _ID = re.compile(r"([0-9a-f]{10})-(\d{1,9})")
 _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(9000, 1, 1)
 
@@ -125,7 +126,7 @@ class Excerpting:
             return list(islice(filter(self._is_open, self._ranked(found, question)), wanted))
 
         def embed_the_last_few(found: list[Tables]) -> None:
-            if embedder and sum(len(each.unembedded) for each in found) <= _EMBEDDED_IN_PASSING:
+            if embedder and sum(len(each.unembedded) for each in found) <= EMBEDDED_IN_PASSING:
                 for tables in found:
                     index.add_vectors(tables, embedder)
 

@@ -76,7 +76,8 @@ def erase(workspace: Workspace, name: str) -> None:
 def erase_archived(workspace: Workspace, subject: str) -> None:
     """Drop what the journal keeps of the archive's pages, from when this was forgotten."""
     workspace.db.run(
-        f"DELETE FROM edits WHERE {_OF_A_PAGE} AND item IN (SELECT id FROM items WHERE batch IN "
+        f"DELETE FROM edits WHERE {_OF_A_PAGE} AND item IN (SELECT items.id FROM items "
+        "JOIN batches ON batches.id = batch WHERE coalesce(reverses, batch) IN "
         "(SELECT batch FROM items WHERE subject = ?))",
         subject,
     )

@@ -10,6 +10,7 @@ from afterword.pipeline.text.patterns import lazy
 _IDEOGRAPHS = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 UNSPACED = lazy(f"[{_IDEOGRAPHS}]+")
 _WORD = lazy(rf"[{_IDEOGRAPHS}]+|[^\W_{_IDEOGRAPHS}]+(?:['’][a-z]+)?")
+_CAMEL_JOINT = lazy("[a-z][A-Z]")
 _CAMEL_PARTS = lazy(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _COMPOUND = lazy(r"(?:--?|(?<![.~/])[.~/]++)?[A-Za-z0-9_]+(?:(?:[-./:@]|::)+[A-Za-z0-9_]+)*")
 _NAME_SHAPE = lazy(r"\d|_|[a-z][A-Z]|^--?\w|^[.~/]|\w\w\.[A-Za-z]|/.*/")
@@ -30,12 +31,14 @@ def words(text: str) -> list[str]:
     """Lower-case words. Identifiers add their parts; unspaced scripts give character pairs."""
     found: list[str] = []
     for word in _WORD.findall(unicodedata.normalize("NFKC", text)):
-        if UNSPACED.match(word):
+        if word.isascii():
+            found.append(lower := word.lower())
+            if word != lower and _CAMEL_JOINT.search(word):
+                found += [part.lower() for part in _CAMEL_PARTS.findall(word)]
+        elif UNSPACED.match(word):
             found += [word[at : at + 2] for at in range(max(1, len(word) - 1))]
-            continue
-        found.append(word.casefold().replace("’", "'"))
-        if word.isascii() and re.search("[a-z][A-Z]", word):
-            found += [part.lower() for part in _CAMEL_PARTS.findall(word)]
+        else:
+            found.append(word.casefold().replace("’", "'"))
     return found
 
 
@@ -51,7 +54,8 @@ def stems(text: str) -> set[str]:
 
 def names(text: str) -> set[str]:
     """The numbers, identifiers, flags and paths of a text, which only an exact match confirms."""
-    return {name.lower() for name in _COMPOUND.findall(text) if _NAME_SHAPE.search(name)}
+    unusual = " ".join([each for each in text.split() if not (each.isalpha() and each.islower())])
+    return {name.lower() for name in _COMPOUND.findall(unusual) if _NAME_SHAPE.search(name)}
 
 
 def coverage(part: set[str], whole: set[str]) -> float:
