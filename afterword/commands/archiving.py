@@ -57,13 +57,13 @@ def archive(
             raise InputError("The archive is off. Remove `transcripts.archive_days` to keep these.")
         named = [Path(path).expanduser() for path in paths]
         done = archiving.archive(workspace, Sources(workspace, named, may_claim=bool(named)), again)
-        archiving.embed(workspace, lambda: keywords_only, wait=True)
+        unembedded = archiving.embed(workspace, lambda: keywords_only, wait=True)
         pages = workspace.archive
         return ArchiveReport(
             folder=pages.root,
             sessions=pages.count(),
             changed=done.sessions,
-            unembedded=workspace.excerpts.refresh(),
+            unembedded=unembedded,
             failures=done.unread + done.unwritten,
         )
 

@@ -21,6 +21,7 @@ class Archive:
 
     def __init__(self, home: Path) -> None:
         self.root = home / "sessions"
+        self.index = home / "sessions-index"
         self.notes = self.root / "read.json"
         """What has been read into it. Without this file, everything is read again."""
         self.problems: dict[Path, str] = {}

@@ -74,7 +74,7 @@ class ExcerptIndex:
 
     def __init__(self, archive: Archive, embedder: str, db: Database, progress: Progress) -> None:
         self._archive, self._db, self._progress = archive, db, progress
-        self._root = archive.root.with_name("sessions-index")
+        self._root = archive.index
         self._vectors = f"vectors-{digest(full_name(embedder), length=8)}.lance"
 
     def search(self, projects: Sequence[str], query: Callable[[list[Tables]], _Result]) -> _Result:

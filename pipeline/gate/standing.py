@@ -1,12 +1,12 @@
 """What an agent is told anyway: its instruction files and its own memory folder. Only ever read."""
 
-import re
 from pathlib import Path
 
 from afterword.pipeline.markdown import frontmatter, sections
 from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.storage.files import stays_inside
 from afterword.pipeline.storage.projects import Project
+from afterword.pipeline.stores.borrowed import of_agents
 from afterword.pipeline.text.decoding import decode
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.transcripts import claude
@@ -17,15 +17,13 @@ _INSTRUCTION_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "CLAUDE.local.md", 
 
 def shelves(project: Project) -> list[Shelf]:
     owner = f"{KIND} of {project.key}"
-    agent_memory = (
-        claude.folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project.root)) / "memory"
-    )
     # A clone's CLAUDE.md may be a link to any file, which would reach the index and a model.
     own = tuple(n for n in _INSTRUCTION_FILES if stays_inside(project.root / n, project.root))
+    agents = of_agents(project.key, [project.root])
     return [
         Shelf(project.root, owner, _rules, only=own),
         Shelf(claude.folder(), KIND, _rules, only=("CLAUDE.md",)),
-        Shelf(agent_memory, owner, _rules),
+        *(Shelf(each.root, owner, _rules, each.skipped) for each in agents),
     ]
 
 

@@ -33,6 +33,7 @@ from afterword.pipeline.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _WRITTEN_AT_ONCE = 50
+_INDEXED = "archive indexed"
 
 
 class Note(NamedTuple):
@@ -75,9 +76,16 @@ def keep_up(workspace: Workspace, sources: Sources) -> None:
 
 
 def index(workspace: Workspace, must_stop: Callable[[], bool]) -> int:
-    """Keywords, then vectors until `must_stop`. Returns how many excerpts were without one."""
-    with _in_passing(workspace, "indexing"):
-        return embed(workspace, must_stop, wait=False)
+    """Keywords, then vectors until `must_stop`. Returns how many excerpts are without one."""
+    archive, db = workspace.archive, workspace.db
+    # An idle run must not load the index. A page that was edited in place waits for a question.
+    folders = [archive.folder_of(project) for project in archive.projects()]
+    state = digest(workspace.settings.embedder, *(each.stat().st_mtime_ns for each in folders))
+    if folders and (db.mark(_INDEXED) != state or not archive.index.exists()):
+        with _in_passing(workspace, "indexing"):
+            if not (waiting := embed(workspace, must_stop, wait=False)):
+                db.set_mark(_INDEXED, state)
+            return waiting
     return 0
 
 
@@ -86,6 +94,7 @@ def embed(workspace: Workspace, must_stop: Callable[[], bool], wait: bool) -> in
     waiting = workspace.excerpts.refresh() if workspace.archive.projects() else 0
     if waiting and not must_stop() and (embedder := workspace.index.embedder):
         workspace.excerpts.embed(embedder, must_stop, wait)
+        return workspace.excerpts.refresh()
     return waiting
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.search.terms import record_terms
+from afterword.pipeline.text.cutting import sections
 from afterword.pipeline.text.dates import parse_time, timestamp
 from afterword.pipeline.text.decoding import well_formed
 from afterword.pipeline.text.digests import digest
@@ -16,13 +17,13 @@ Row = dict[str, Any]
 
 _SECTION_BYTES = 720
 """Dense technical text runs to about three bytes a word piece, and the embedder reads 256."""
-_BREAKS = (r"\n(?=#{1,6} )", r"\n\s*\n", r"\n", r"(?<=[.!?。！？])", r"(?<=\s)")
 
 
 def rows_of(record: Record, shelf: int, file: str, modified: float) -> Iterator[Row]:
     """Rows without their vectors. `embedded` is the text to embed, and `content` its digest."""
     title, cues = (redact(well_formed(text)) for text in (record.title, record.cues))
-    for part, text in enumerate(_sections(redact(well_formed(record.text))) or [cues]):
+    parts = sections(redact(well_formed(record.text)), _SECTION_BYTES)
+    for part, text in enumerate(parts or [cues]):
         titled = text if text.startswith(title.rstrip("…")) else f"{title}. {text}"
         fresh_cues = cues if part == 0 or record.sensitive else ""
         yield {
@@ -65,17 +66,3 @@ def _new_words(cues: str, text: str) -> str:
 
 def _new_phrases(cues: str, text: str) -> str:
     return cues if len(_new_words(cues, text).split()) > 1 else ""
-
-
-def _sections(text: str, level: int = 0) -> list[str]:
-    if len(text.encode()) <= _SECTION_BYTES:
-        return [text.strip()] if text.strip() else []
-    if level == len(_BREAKS):
-        step = _SECTION_BYTES // 3
-        return [text[at : at + step] for at in range(0, len(text), step)]
-    sections, joiner = [""], "\n" if level < 3 else ""
-    for piece in re.split(_BREAKS[level], text):
-        if len((sections[-1] + piece).encode()) >= _SECTION_BYTES:
-            sections.append("")
-        sections[-1] += piece + joiner
-    return [part for section in sections for part in _sections(section, level + 1)]

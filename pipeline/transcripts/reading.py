@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,12 +50,7 @@ def afresh(saved: Cursor | None) -> Cursor:
     return Cursor(session_id=saved.session_id * saved.is_named_by_file, end=saved.end)
 
 
-def read(
-    transcript: Transcript,
-    cursor: Cursor,
-    commands: bool = False,
-    is_withheld: Callable[[str], bool] = lambda _: False,
-) -> Iterator[Event]:
+def read(transcript: Transcript, cursor: Cursor, commands: bool = False) -> Iterator[Event]:
     """Yield what was said after the cursor, with `commands` also what was run, and advance it.
 
     Raises `TranscriptError`, and `StartOver` unless the cursor is at the start.
@@ -72,7 +67,7 @@ def read(
             events = reader(path, cursor)
         events = _counted_once(_trimmed(_of_a_person(events, cursor)))
         # Privacy is judged on whole turns, before anything is cut out of them.
-        for event in _trimmed(on_the_record(events, cursor, is_withheld)):
+        for event in _trimmed(on_the_record(events, cursor)):
             if not isinstance(event, Ran):
                 text = redact(well_formed(_bounded(event, cursor)))
             elif not (text := fit_to_keep(well_formed(event.text))):

@@ -91,7 +91,7 @@ def on_the_record(
         if isinstance(event, Injected):
             held.append(replace(event, text=text))
         elif isinstance(event, Ran):
-            if state in _ON_THE_RECORD and not (unsaid.is_in(text) or is_withheld(text)):
+            if state in _ON_THE_RECORD and not unsaid.is_in(text):
                 held.append(event if text == event.text else replace(event, text=text.strip()))
         elif event.role == "assistant":
             state, last = _ONCE_BEGUN.get(state, state), event

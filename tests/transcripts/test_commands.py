@@ -169,7 +169,6 @@ PRIVATE = {
     ],
     "an echo": [record("user", "Branch for <private>Osprey</private>."), bash("git br osprey-1")],
     "a withheld request": [record("user", "Look for the heron."), bash("ls birds")],
-    "a withheld command": [record("user", "Look around."), bash("ls heron")],
 }
 
 
@@ -177,7 +176,7 @@ PRIVATE = {
 def test_a_command_is_as_private_as_a_reply(tmp_path, name):
     rest = [record("assistant", "Done."), record("user", ASKED), bash("make tides")]
     path = write_lines(tmp_path / "t", PRIVATE[name] + rest)
-    assert run_in(path, is_withheld=lambda text: "heron" in text) == ["a: make tides"]
+    assert run_in(path) == ["a: make tides"]
 
 
 def test_a_rewind_takes_commands_back_and_leaves_the_opening(tmp_path):

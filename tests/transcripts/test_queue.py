@@ -245,7 +245,9 @@ def test_a_queued_session_that_the_settings_now_leave_out_is_not_sent(
     model.requests = []
     assert afterword.status().queued == 0
     afterword.run()
-    assert not model.requests and not files_holding(home, "cold bucket")
+    assert not model.requests
+    kept = {path.relative_to(home).parts[0] for path in files_holding(home, "cold bucket")}
+    assert kept == ({"sessions", "sessions-index"} if setting == "since" else set())
     configure("")
     afterword.run()
     assert "cold bucket" in model.sent and "9102" not in model.sent
