@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -22,10 +22,11 @@ from afterword.config.settings import Transcripts
 from afterword.pipeline.blocks.kinds import MemoryBlock
 from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.storage.failures import explained
+from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.transcripts.intake import Intake
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.queue import Known, Queue, Session, is_excluded
-from afterword.pipeline.transcripts.turns import NotATranscriptError
+from afterword.pipeline.transcripts.turns import Cursor, NotATranscriptError
 from afterword.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -103,6 +104,7 @@ class Worker:
         self._results: list[SessionResult] = []
         self._found: set[str] = set()
         self._options = workspace.settings.transcripts
+        self._forgotten = cache(workspace.forgotten_sessions)
 
     def take_in(self) -> None:
         excluded = str([folder.resolve() for folder in self._options.exclude])
@@ -207,9 +209,13 @@ class Worker:
             return bool(last.error or not last.session)
         return bool(last.error) and last.retry_at <= time.time()
 
+    def _project_of(self, transcript: Transcript, cursor: Cursor) -> Project | None:
+        project = self._sources.project_of(transcript, cursor)
+        return None if project and cursor.session_id in self._forgotten(project) else project
+
     def _read(self, transcript: Transcript, expected: bool) -> None:
         result = SessionResult(transcript.path, None, "unchanged")
-        project_of = partial(self._sources.project_of, transcript)
+        project_of = partial(self._project_of, transcript)
         try:
             cursor = self._intake.take(transcript, project_of)
         except Exception as error:  # noqa: BLE001 - one file must never stop the others.

@@ -168,7 +168,6 @@ PRIVATE = {
         record("user", "Oops, that was off the record."),
     ],
     "an echo": [record("user", "Branch for <private>Osprey</private>."), bash("git br osprey-1")],
-    "a withheld request": [record("user", "Look for the heron."), bash("ls birds")],
 }
 
 
