@@ -40,7 +40,7 @@ class Result(Value):
     recorded: datetime
     score: float
     labels: list[str]
-    """Any of `superseded`, `expired`, `disputed`, `sensitive` and `untrusted`."""
+    """Any of `superseded`, `expired`, `disputed`, `sensitive`, `untrusted` and `stale`."""
     superseded_by: str | None
 
 
