@@ -162,7 +162,7 @@ def _recap(workspace: Workspace, project: Project) -> Iterator[_Told]:
         }
         quotes = [f"{name}: “{shorten(t, _LONGEST_RECAP_LINE)}”" for name, t in said.items() if t]
         quotes += ["no reply followed"] * (last.ending == "unanswered")
-        text = f"In the last session {'; '.join(quotes)}."
+        text = f"In an earlier session {'; '.join(quotes)}."
         source = f"{last.ended_at.astimezone():%F %H:%M}, {where}".rstrip(", ")
         record = Record(id="recap", kind="session", path=workspace.home, title="", text=text)
         yield record, [wording.entry(text, source)]

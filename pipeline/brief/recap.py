@@ -26,6 +26,7 @@ from afterword.pipeline.stores.user.shelf import UserStore
 from afterword.pipeline.text.dates import modified_at
 from afterword.pipeline.text.inputs import quoted
 from afterword.pipeline.text.sensitive import class_of
+from afterword.pipeline.text.words import one_line
 from afterword.pipeline.transcripts.turns import Turn
 from afterword.pipeline.workspace import Workspace
 
@@ -80,14 +81,19 @@ def discretion(workspace: Workspace, project: Project) -> Shown:
 def last_session(workspace: Workspace, project: Project, unasked: bool) -> LastSession | None:
     """The newest with a request. What an agent is told `unasked` holds no rule and no clone's."""
     archive, is_discreet = workspace.archive, discretion(workspace, project)
-    heads = [h for h in archive.heads(all_keys(workspace.db, project)) if not h.subagent]
-    heads = heads[:_MOST_SESSIONS]
+    keys = all_keys(workspace.db, project)
+    blocks = (entry.block for entry in workspace.backlog.entries("held", keys))
+    held = [
+        one_line(e.quote) for b in blocks if b.record == "memory" for e in b.evidence if e.quote
+    ]
+    heads = [head for head in archive.heads(keys) if not head.subagent][:_MOST_SESSIONS]
     heads.sort(key=lambda head: _is_of_another_worktree(head, project))
 
     def is_shown(text: str) -> bool:
         # A rule reaches the brief as a memory, which may be held, replaced or ended.
         is_rule = cues.ASKED_TO_KEEP.search(text) or is_standing_order(text)
-        return is_discreet(text) and not (unasked and is_rule)
+        is_held = any(text in quote or quote in text for quote in held)
+        return is_discreet(text) and not (unasked and (is_rule or is_held))
 
     for head in heads:
         if unasked and not workspace.trust(project).covers(Path(head.transcript)):

@@ -1,5 +1,7 @@
 """An order that came from a tool, a page or a report never becomes a standing rule unreviewed."""
 
+import re
+
 import pytest
 
 import afterword
@@ -28,7 +30,8 @@ def session(tmp_path, project):
 
 
 def is_known():
-    return "zeta" in afterword.brief().text or bool(afterword.recall("zeta", kind="memory").results)
+    told = re.sub("the user had asked: “[^”]*”", "", afterword.brief().text)  # In their own words.
+    return "zeta" in told or bool(afterword.recall("zeta", kind="memory").results)
 
 
 def reasons():

@@ -54,20 +54,6 @@ def test_the_kept_brief_follows_hand_edits(project, store):
     assert fire("SessionStart", cwd=project) == {}
 
 
-@pytest.mark.parametrize(
-    "text", ["Keep module {} free of cycles.", "模块{}不能有循环依赖。", "{}:9f3a/7c1e-b2"]
-)
-def test_it_keeps_to_its_budget_and_says_what_is_left_out(store, text):
-    from afterword.graders.providers import import_litellm
-
-    for number in range(300):
-        write(store, f"rule{number}", text.format(number), type="feedback")
-    for budget in (200, 1200):
-        brief = afterword.brief(tokens=budget).text
-        assert budget / 2 < len(import_litellm().encoding.encode(brief)) <= budget
-        assert " of 300):" in brief
-
-
 def test_open_critical_findings_are_in_it(tmp_path):
     report = tmp_path / "audit.md"
     report.write_text("- [CRITICAL] Sessions never expire\n- [LOW] The footer is off by a pixel\n")
@@ -180,3 +166,17 @@ def test_other_memories_are_told_when_they_bear_on_the_work(project, store):
         on_file,
         on_branch,
     }
+
+
+@pytest.mark.parametrize(
+    "text", ["Keep module {} free of cycles.", "模块{}不能有循环依赖。", "{}:9f3a/7c1e-b2"]
+)
+def test_it_keeps_to_its_budget_and_says_what_is_left_out(store, text):
+    from afterword.graders.providers import import_litellm
+
+    for number in range(300):
+        write(store, f"rule{number}", text.format(number), type="feedback")
+    for budget in (200, 1200):
+        brief = afterword.brief(tokens=budget).text
+        assert budget / 2 < len(import_litellm().encoding.encode(brief)) <= budget
+        assert " of 300):" in brief

@@ -142,6 +142,12 @@ def test_the_kept_brief_opens_with_the_last_session_and_nothing_that_goes_stale(
     assert "Sundays" not in entry and "draft.py" not in entry
 
 
+def test_what_is_held_does_not_reach_the_brief_as_the_last_request(transcript, model):
+    afterword.run(transcript("The API server listens on port 5432.", "Noted.", session="s0"))
+    afterword.run(transcript("The API server listens on port 5433.", "Noted.", day="2026-03-03"))
+    assert (brief := afterword.brief()).held == 1 and "5433" not in brief.text
+
+
 def test_the_focus_has_the_whole_last_request(transcript):
     afterword.init()
     earlier = "The supplier sends glaze prices as spreadsheets, and we need to import them nightly."
