@@ -60,7 +60,8 @@ def list_memories(
 
 def _changed_lines(verb: str, already: str, done: Changed) -> Iterator[str]:
     if done.batch:
-        yield f"{verb} {done.id}, in {short_path(done.path)}. `afterword undo` takes it back."
+        place = f"{'to' if verb == 'Moved' else 'in'} {short_path(done.path)}"
+        yield f"{verb} {done.id} {place}. `afterword undo` takes it back."
     else:
         yield f"{done.id} {already}."
     if done.labels:

@@ -14,7 +14,7 @@ from afterword.phrases import counted, quote_lines, short_path
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs import documents, forgetting, maintenance, provenance, undoing
 from afterword.pipeline.jobs.documents import Promotion
-from afterword.pipeline.jobs.forgetting import Forgotten
+from afterword.pipeline.jobs.forgetting import Forgotten as Forgotten
 from afterword.pipeline.jobs.maintenance import Suggestion
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.promotion import Promoted, promote_backlog

@@ -223,7 +223,8 @@ def _try_removing(workspace: Workspace, found: Located) -> None:
 
 def _strike_archived(workspace: Workspace, batch: Batch, loss: Loss, erase: bool) -> None:
     """What was said goes too, unless it was only turned down as a memory."""
-    said = [_words_of(workspace, each) for each in (*loss.records, *loss.blocks)]
+    going: list[Located | Entry] = [*loss.records, *loss.blocks]
+    said = [_words_of(workspace, each) for each in going]
     said = [] if loss.session or loss.topic or loss.is_rejection else said
     screen = Screen(
         topics=loss.topic,

@@ -108,7 +108,7 @@ def test_an_erased_session_leaves_none_of_its_words(session, home, forgotten_fir
         afterword.forget(session="abcd-1")
     assert afterword.forget(session="abcd-1", erase=True).batch is None
     for words in "quokka", "is 6543", "numbats", f"Remember that {SHARED}":
-        assert not [path for path in files_holding(home, words) if "/sessions" not in str(path)]
+        assert not files_holding(home, words)
     (shared,) = afterword.recall("tile server", limit=1).results
     assert afterword.why(shared.id).sources[0].evidence[0].quote == f"Keep in mind that {SHARED}"
 

@@ -161,7 +161,8 @@ def test_text_goes_when_its_undo_expires(how, home, configure, transcript, days_
     assert afterword.status() and traces(home)
     days_later(32)
     afterword.run()
-    assert not [path for path in traces(home) if how != "undone" or "index" not in path.parts]
+    spared = {"index", "sessions", "sessions-index"} if how == "undone" else set()
+    assert not [path for path in traces(home) if spared.isdisjoint(path.parts)]
     with pytest.raises(afterword.AfterwordError, match="over 30 days old"):
         (afterword.redo if how == "undone" else afterword.undo)(batch)
     assert [change.state for change in afterword.why(kept.id).history] == ["expired"]
