@@ -31,9 +31,8 @@ from afterword.pipeline.stores.protocol import Store
 from afterword.pipeline.text.dates import local_now
 
 if TYPE_CHECKING:
-    from afterword.pipeline.archive.index import ExcerptIndex
-
     from afterword.pipeline.archive.folder import Archive
+    from afterword.pipeline.archive.index import ExcerptIndex
     from afterword.pipeline.markdown.editing import Files
     from afterword.pipeline.search.index import Index
     from afterword.pipeline.stores.opened import Opened

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from afterword.phrases import counted, short_path
+from afterword.pipeline.brief.standing import ENDINGS, Recap
 from afterword.pipeline.text.resuming import asks_where_work_stands
 
 if TYPE_CHECKING:
-    from afterword.pipeline.jobs.history import Recap
     from afterword.pipeline.workspace import Workspace
 
 _MOST_FILES = 6
 
 
-def recap_if_asked(workspace: "Workspace", question: str) -> "Recap | None":
+def recap_if_asked(workspace: "Workspace", question: str) -> Recap | None:
     """For "where did I leave off?" and its like. Any other question imports nothing."""
     if not asks_where_work_stands(question):
         return None
@@ -22,9 +22,7 @@ def recap_if_asked(workspace: "Workspace", question: str) -> "Recap | None":
     return where_it_stands(workspace)
 
 
-def recap_lines(recap: "Recap") -> Iterator[str]:
-    from afterword.pipeline.brief.recap import ENDINGS
-
+def recap_lines(recap: Recap) -> Iterator[str]:
     if last := recap.last:
         facts = [f"{last.ended_at.astimezone():%F %H:%M}", last.agent]
         facts += [last.branch and f"on {last.branch}", last.session_id]

@@ -10,9 +10,9 @@ from afterword.config.errors import InputError
 from afterword.config.progress import Progress
 from afterword.declaring import Folder, Help, command
 from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.brief.standing import Recap as Recap
 from afterword.pipeline.jobs import history
 from afterword.pipeline.jobs.history import PastSession as PastSession
-from afterword.pipeline.jobs.history import Recap as Recap
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.text.dates import local_now, parse_day
 from afterword.pipeline.text.words import shorten

@@ -8,12 +8,14 @@ from datetime import date
 from functools import partial
 from typing import Annotated
 
+from afterword.commands._recap import recap_if_asked, recap_lines
 from afterword.config.errors import AfterwordError, InputError
 from afterword.config.limits import LONGEST_QUERY
 from afterword.config.progress import Progress
 from afterword.declaring import Folder, Help, Show, command
 from afterword.phrases import counted, short_path, waiting_notes, who
 from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.brief.standing import Recap
 from afterword.pipeline.jobs.excerpting import Excerpt as Excerpt
 from afterword.pipeline.jobs.excerpting import Excerpting
 from afterword.pipeline.jobs.excerpting import Waiting as Waiting
@@ -36,6 +38,8 @@ class Recall(Value):
     sessions: list[Excerpt]
     """Excerpts of past sessions, best first."""
     waiting: Waiting
+    recap: Recap | None = None
+    """For a question such as "where did I leave off?"."""
 
 
 class Reindexed(Value):
@@ -107,14 +111,16 @@ def _answers(
                 raise InputError(f"The query is over {LONGEST_QUERY} characters. Shorten it.")
             kind = asked.kind and asked.kind.lower()
             question = replace(asked, text=well_formed(query).strip(), kind=kind)
+            recap = None if kind else recap_if_asked(workspace, question.text)
             past, excerpts = Excerpting(workspace, all_projects), []
             results = _stored(workspace, shelves, question, all_projects, warned)
-            if question.text and kind in (None, _SESSION) and past.has_any:
+            if question.text and not recap and kind in (None, _SESSION) and past.has_any:
                 try:
                     excerpts = past.search(question)
                 except AfterwordError as error:  # The stores still have something to say.
                     log.warning("%s", error)
-            yield Recall(results=results, sessions=excerpts, waiting=past.waiting())
+            waiting = past.waiting(was_answered=bool(results or excerpts))
+            yield Recall(results=results, sessions=excerpts, waiting=waiting, recap=recap)
 
 
 def _stored(
@@ -143,6 +149,8 @@ def _marked(snippet: str, highlights: Sequence[tuple[int, int]]) -> str:
 
 
 def _recall_lines(found: Recall) -> Iterator[str]:
+    if found.recap:
+        yield from [*recap_lines(found.recap), *[""] * bool(found.results)]
     yield from _result_lines(found.results)
     if found.sessions:
         yield from ["", "From past sessions:"][not found.results :]
@@ -150,7 +158,7 @@ def _recall_lines(found: Recall) -> Iterator[str]:
         yield f"{number}. {who(each.speaker, each.form)}: {_marked(each.snippet, each.highlights)}"
         place = short_path(each.transcript) + (f":{each.line}" if each.line else "")
         yield dim(f"   {each.agent} · {each.said_at.astimezone():%F %R} · {each.id} · {place}")
-    if not (found.results or found.sessions):
+    if not (found.results or found.sessions or found.recap):
         yield "Nothing relevant."
     if found.sessions:
         yield Aside(dim("`afterword excerpt ID` shows the turns around one."))

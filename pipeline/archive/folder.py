@@ -2,18 +2,29 @@
 
 import logging
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from afterword.config.limits import LARGEST_MARKDOWN_TRANSCRIPT
+from afterword.config.settings import Transcripts
 from afterword.pipeline.archive import pages
 from afterword.pipeline.archive.pages import Head, Said
-from afterword.pipeline.storage.files import read_if_present, stamp
+from afterword.pipeline.storage.files import is_inside, read_if_present, stamp
 
 log = logging.getLogger(__name__)
 
 _OPENING_BYTES = 16_384
+
+
+def is_unwanted(folder: str, ended: datetime, options: Transcripts) -> bool:
+    """Whether the settings keep a session out of the archive, whenever it got there."""
+    days = options.archive_days
+    if days is not None and (not days or ended.timestamp() < time.time() - days * 86400):
+        return True
+    return bool(folder) and any(is_inside(Path(folder), each) for each in options.exclude)
 
 
 class Archive:

@@ -10,6 +10,7 @@ from afterword.config.loading import PROJECT_FILE
 from afterword.pipeline.blocks.backlog import Entry
 from afterword.pipeline.blocks.kinds import RULE_CATEGORIES, Hold
 from afterword.pipeline.brief import cache, memories, recap, wording
+from afterword.pipeline.brief.standing import ENDINGS
 from afterword.pipeline.brief.wording import Part
 from afterword.pipeline.extraction.orders import is_standing_order
 from afterword.pipeline.search.records import Record
@@ -79,7 +80,7 @@ def compose(workspace: Workspace, project: Project, budget: int) -> Composed:
         Part("Pending with the user", unless_damaged(_pending), _REST),
         Part("Open critical findings", unless_damaged(_critical_findings), _REST, 0, _RULES),
         of_memories("Background to this branch and its changed files", "related", _REST),
-        of_memories("Kept on request", "kept", _REST),
+        of_memories("Decided, or kept on request", "kept", _REST),
     ]
     closing = [f"Items held for the user's review: {len(held)}."] if held else []
     episodes = workspace.places(project).episodes
@@ -157,7 +158,7 @@ def _recap(workspace: Workspace, project: Project) -> Iterator[_Told]:
         where = ", ".join(filter(None, [last.agent, last.branch and f"branch {last.branch}"]))
         said = {
             "the user had asked": last.request,
-            recap.ENDINGS[last.ending].lower(): last.outcome,
+            ENDINGS[last.ending].lower(): last.outcome,
             "the assistant left open": " ".join(last.left_open[:2]),
         }
         quotes = [f"{name}: “{shorten(t, _LONGEST_RECAP_LINE)}”" for name, t in said.items() if t]

@@ -129,7 +129,8 @@ def _worth(store: MemoryStore, memory: Memory, bearing: int) -> Worth | None:
         return "rule"
     if bearing:
         return "related"
-    return "kept" if is_requested or _is_by(memory, "agent") else None
+    is_their_choice = memory.type == "decision" and any(_quotes(memory))
+    return "kept" if is_requested or is_their_choice or _is_by(memory, "agent") else None
 
 
 def _is_errand(memory: Memory) -> bool:

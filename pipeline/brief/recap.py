@@ -7,10 +7,10 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile, tee
 from pathlib import Path
-from typing import Literal
 
-from afterword.pipeline.archive.pages import Head, Said
-from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.archive.folder import is_unwanted
+from afterword.pipeline.archive.pages import FORGOTTEN, Head, Said
+from afterword.pipeline.brief.standing import Ending, LastSession, LeftHandoff
 from afterword.pipeline.extraction import cues
 from afterword.pipeline.extraction.asking import asked_in, main_request
 from afterword.pipeline.extraction.exchanges import Echoes, Exchange, exchanges
@@ -36,45 +36,15 @@ _MOST_SESSIONS = 10
 _LAST_MESSAGES = 30
 _STEPS = re.compile(r"(?i)\b(next|action items?|to-?dos?|remaining|resume|what to do)\b")
 
-Ending = Literal["answered", "unanswered", "interrupted"]
-ENDINGS: dict[Ending, str] = {
-    "answered": "It ended with",
-    "unanswered": "No reply followed",
-    "interrupted": "It broke off after",
-}
 Shown = Callable[[str], bool]
-
-
-class LastSession(Value):
-    session_id: str
-    agent: str
-    branch: str
-    transcript: str
-    ended_at: datetime
-    request: str
-    line: int | None
-    """Of the request, in the transcript."""
-    ending: Ending
-    """`unanswered`: the request has no reply. `interrupted`: the assistant was still at work."""
-    outcome: str
-    """From the assistant's report, or its last words."""
-    left_open: list[str]
-
-
-class LeftHandoff(Value):
-    title: str
-    written: datetime
-    steps: list[str]
-    source: Path
-    trusted: bool
-    """False for one that came with a clone."""
 
 
 def discretion(workspace: Workspace, project: Project) -> Shown:
     """Nobody has asked for a sensitive topic here, or for what they had forgotten."""
     classes, stones = workspace.sensitive_classes(project), workspace.tombstones_of(project)
     return lambda text: (
-        not class_of(text, classes) and not any(each.is_told_in(f"“{text}”") for each in stones)
+        not (FORGOTTEN in text or class_of(text, classes))
+        and not any(each.is_told_in(f"“{text}”") for each in stones)
     )
 
 
@@ -87,6 +57,8 @@ def last_session(workspace: Workspace, project: Project, unasked: bool) -> LastS
         one_line(e.quote) for b in blocks if b.record == "memory" for e in b.evidence if e.quote
     ]
     heads = [head for head in archive.heads(keys) if not head.subagent][:_MOST_SESSIONS]
+    options, root = workspace.settings.transcripts, str(project.root)
+    heads = [head for head in heads if not is_unwanted(head.folder or root, head.ended, options)]
     heads.sort(key=lambda head: _is_of_another_worktree(head, project))
 
     def is_shown(text: str) -> bool:

@@ -14,10 +14,11 @@ from filelock import FileLock
 
 from afterword.config.errors import AfterwordError, ConfigError
 from afterword.pipeline.archive import pages
+from afterword.pipeline.archive.folder import is_unwanted
 from afterword.pipeline.archive.pages import Head
 from afterword.pipeline.archive.taking import Taken, take_all
 from afterword.pipeline.jobs.heeding import heed
-from afterword.pipeline.jobs.screening import Screen, is_unwanted, striking
+from afterword.pipeline.jobs.screening import Screen, striking
 from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.storage import projects, spool
 from afterword.pipeline.storage.database import ARCHIVE_ERRORS

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from afterword.config.errors import InputError
 from afterword.pipeline.archive import ranking
+from afterword.pipeline.archive.folder import is_unwanted
 from afterword.pipeline.archive.index import Tables
 from afterword.pipeline.archive.pages import Form, Said
 from afterword.pipeline.archive.ranking import Span
 from afterword.pipeline.blocks.kinds import Value
-from afterword.pipeline.jobs.screening import Screen, is_unwanted
+from afterword.pipeline.jobs.screening import Screen
 from afterword.pipeline.search.recall import Question, reranked, snippet_of
 from afterword.pipeline.search.rows import Row
 from afterword.pipeline.search.terms import Asked
@@ -60,7 +61,7 @@ class Waiting(Value):
     unembedded: int = 0
     """Excerpts that are so far matched by keyword only."""
     unread: bool = False
-    """Whether the agents' transcripts have never been looked for."""
+    """Set if nothing was found, and there are transcripts of which none has been read."""
 
 
 class Spoken(Value):
@@ -106,7 +107,7 @@ class Excerpting:
         is_off = self._workspace.settings.transcripts.archive_days == 0
         return not is_off and self._workspace.archive.has_any(self._keys)
 
-    def waiting(self) -> Waiting:
+    def waiting(self, was_answered: bool) -> Waiting:
         """As of the last search."""
         workspace, options = self._workspace, self._workspace.settings.transcripts
         ungraded = workspace.db.value(
@@ -114,8 +115,11 @@ class Excerpting:
             "AND project IN (SELECT value FROM json_each(?))",
             json.dumps(list(self._owners)),
         )
-        is_wanted = options.archive_days != 0 and bool(options.discover or options.folders)
-        unread = is_wanted and not workspace.archive.notes.exists()
+        unread = False
+        if not (was_answered or options.archive_days == 0 or workspace.archive.notes.exists()):
+            from afterword.pipeline.jobs.sources import Sources
+
+            unread = bool(Sources(workspace).found)
         return Waiting(ungraded=ungraded, unembedded=self._unembedded, unread=unread)
 
     def search(self, question: Question) -> list[Excerpt]:

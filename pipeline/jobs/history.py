@@ -11,7 +11,7 @@ from afterword.config.errors import AfterwordError
 from afterword.pipeline.archive.pages import Head, Said
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.brief import recap
-from afterword.pipeline.brief.recap import LastSession, LeftHandoff
+from afterword.pipeline.brief.standing import Recap
 from afterword.pipeline.extraction.accounts import FOCUS_OPENING
 from afterword.pipeline.jobs import archiving
 from afterword.pipeline.storage import git
@@ -37,22 +37,6 @@ class PastSession(Value):
     request: str
     """The first that asks for work. Empty if the person typed none."""
     transcript: str
-
-
-class Recap(Value):
-    branch: str
-    """The one that is checked out now."""
-    last: LastSession | None
-    handoff: LeftHandoff | None
-    focus: str
-    uncommitted: list[str]
-    unpushed: int | None
-    """Commits that no remote has. None where there is no remote."""
-
-    @property
-    def is_known(self) -> bool:
-        """Whether it says more than git does."""
-        return bool(self.last or self.handoff or self.focus)
 
 
 def past_sessions(

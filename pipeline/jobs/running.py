@@ -113,7 +113,7 @@ def follow_up(notes: Sequence[str], means_for: Callable[[Workspace], Means]) -> 
     with open_workspace(None) as workspace:
         noted = Sources(workspace, [*map(Path, folders)], folders)
         archiving.keep_up(workspace, noted)  # At once, and not when another run has finished.
-        _renew_briefs(workspace, {folders[str(path)] for path in ended})
+        _renew_briefs(workspace, set(folders.values()))
     with open_workspace(None) as workspace, only_worker(workspace, wait=True):
         Worker(workspace, Sources(workspace, noted.paths, folders)).take_in()
         means = means_for(workspace)

@@ -1,15 +1,12 @@
 """What the archive may not keep or show of a project's sessions."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
-from pathlib import Path
 
-from afterword.config.settings import SensitiveClass, Transcripts
+from afterword.config.settings import SensitiveClass
 from afterword.pipeline.archive import pages
 from afterword.pipeline.archive.pages import FORGOTTEN, Said
-from afterword.pipeline.storage.files import Edit, is_inside
+from afterword.pipeline.storage.files import Edit
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.stores.memories.tombstones import Tombstone, hashed_quote, hashed_words
 from afterword.pipeline.text.digests import digest
@@ -78,14 +75,6 @@ class Screen:
 def _near(stones: Iterable[Tombstone], text: str) -> list[Tombstone]:
     heard = hashed_words(text)
     return [s for s in stones if len(s.words & heard) > _SHARE_WORTH_A_LOOK * len(s.words)]
-
-
-def is_unwanted(folder: str, ended: datetime, options: Transcripts) -> bool:
-    """Whether the settings keep a session out of the archive, whenever it got there."""
-    days = options.archive_days
-    if days is not None and (not days or ended.timestamp() < time.time() - days * 86400):
-        return True
-    return bool(folder) and any(is_inside(Path(folder), each) for each in options.exclude)
 
 
 def striking(workspace: Workspace, projects: Iterable[str], screen: Screen) -> list[Edit]:

@@ -78,6 +78,8 @@ def test_the_newest_session_is_embedded_first_with_progress(transcript, project,
 
 
 def test_sessions_are_searched_while_they_wait_for_the_model(transcript, model, cli, monkeypatch):
+    assert cli("recall", "steady flag").err == ""
+    transcript(*LABELS, session="s2")
     assert "have not been read yet" in cli("recall", "steady flag").err
     monkeypatch.setenv("AFTERWORD_DAILY_CALLS", "0")
     (session,) = afterword.run(transcript("Always wait for the steady flag.", *FLAKY[3:])).sessions
@@ -187,10 +189,14 @@ def test_a_day_in_the_question_selects_by_date(transcript):
     afterword.archive()
     assert said("what did we do yesterday?") == list(LABELS)
     assert said("the steady flag in May 2026") == ["The steady flag sticks on the old scale."]
-    assert not any(
-        "sticks" in each for each in said("steady flag", until=date(2026, 4, 1))
-    )
+    assert not any("sticks" in each for each in said("steady flag", until=date(2026, 4, 1)))
     assert FLAKY[1] in said("why does today's test_tare_after_restart fail?")
+
+
+def test_asking_where_the_work_stands_gives_the_recap(transcript, cli):
+    transcript(*FLAKY)
+    shown = cli("recall", "Where did I leave off?").out
+    assert "Last request: Then have it wait" in shown and "Nothing relevant" not in shown
 
 
 def test_other_projects_answer_only_when_asked(transcript, tmp_path, project):
@@ -241,7 +247,7 @@ def test_a_project_that_is_excluded_later_is_hidden_and_then_deleted(
     transcript(*LABELS)
     afterword.archive()
     configure(f"[transcripts]\nexclude = [{json.dumps(str(project))}]")
-    assert not said("thermal stock")
+    assert not said("thermal stock") and not afterword.brief().text
     afterword.archive()
     assert not pages(home) and not anywhere_in(home, "thermal")
     configure("")
