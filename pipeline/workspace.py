@@ -193,6 +193,7 @@ class Workspace:
             is_trusted=is_trusted,
             today=local_now().date(),
             code=Staleness(checkout_of),
+            is_ignored=self.ignored(project),
         )
 
     def places(self, project: Project | None = None) -> Places:

@@ -41,7 +41,7 @@ _GROUPS = {
 HEADINGS = {
     "Set up": "install setup uninstall init trust doctor",
     "Every day": "recall excerpt recap sessions remember list review ui status brief",
-    "Change your mind": "why edit pin move forget ignore undo redo supersede promote",
+    "Change your mind": "why edit pin unpin move forget ignore undo redo supersede promote",
     "The other memory systems": "findings episode state user",
     "Teams of agents": "team messages records",
     "Grading and upkeep": "run archive grade save pause resume maintain reindex eval",

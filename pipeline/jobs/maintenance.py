@@ -118,9 +118,10 @@ def _overlaps(
     workspace: Workspace, store: MemoryStore, memories: Sequence[Memory], judge: Judge
 ) -> Iterator[Suggestion]:
     by_id = {memory.id: memory for memory in memories if memory.shape != "section"}
+    ignored = workspace.ignored(workspace.project)
     for rank, (similarity, *ids) in enumerate(_close_pairs(workspace, store.shelf, set(by_id))):
         older, newer = sorted((by_id[name] for name in ids), key=_age)
-        asked = remembering(workspace.db, judge if rank < _MOST_JUDGED else no_judge)
+        asked = remembering(workspace.db, judge if rank < _MOST_JUDGED else no_judge, (), ignored)
         relation = relate(newer.text, older.text, similarity, asked)
         if relation != "different" or similarity >= 0.92:
             yield Suggestion(

@@ -179,6 +179,7 @@ def _clear_files(workspace: Workspace, holds: _Test) -> None:
     """Copies lose the lines. Another memory loses only a quote that it shared."""
     home = workspace.home
     copies = {path for name in ("backups", DISPLACED) for path in (home / name).rglob("*")}
+    copies.add(home / "schedule.log")  # A run prints what it stored.
     for path in [*copies, *(home / "memory").rglob("*.md")]:
         if path.is_symlink() or not path.is_file() or not holds(_readable(path)):
             continue

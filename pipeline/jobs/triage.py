@@ -12,12 +12,13 @@ if TYPE_CHECKING:
 
 
 def triage_of(workspace: Workspace, grader: "Grader") -> "Triage":
-    """A sensitive passage is kept as a finding, and no hosted model sees it."""
+    """A passage that the model may not see is kept as a finding."""
 
     def triage(passages: Sequence[str]) -> list[bool] | None:
         projects = workspace.all_projects() if grader.is_hosted else []
         classes = [kind for each in projects for kind in workspace.sensitive_classes(each)]
-        sent = [passage for passage in passages if not class_of(passage, classes)]
+        ignored = [workspace.ignored(each) for each in workspace.all_projects()]
+        sent = [p for p in passages if not (class_of(p, classes) or any(on(p) for on in ignored))]
         if (verdicts := grader.triage(sent) if sent else []) is None:
             return None
         judged = dict(zip(sent, verdicts, strict=True))

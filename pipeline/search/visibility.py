@@ -23,6 +23,7 @@ class Visibility:
     is_trusted: Callable[[Path], bool]
     today: date
     code: Staleness
+    is_ignored: Callable[[str], bool]
 
     def is_forgotten(self, record: Record) -> bool:
         """Even if a merge or a new run has brought it back.
@@ -42,6 +43,7 @@ class Visibility:
             "disputed": record.id in self.disputed,
             "sensitive": self.is_sensitive(record),
             "untrusted": not self.is_trusted(record.path),
+            "ignored": self.is_ignored(f"{record.title}\n\n{record.text}"),
             "stale": self.code.is_stale(record),
         }
         return [label for label, found in applies.items() if found]

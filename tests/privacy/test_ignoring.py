@@ -150,3 +150,24 @@ def test_a_list_edited_by_hand_counts_and_a_clones_only_once_trusted(project):
     assert [each.topic for each in afterword.ignored()] == ["Osprey", "Project Falcon"]
     afterword.unignore("osprey")
     assert [each.topic for each in afterword.ignored()] == ["Project Falcon"]
+
+
+def test_a_topic_that_is_listed_by_hand_keeps_its_memories_out_of_the_brief(store):
+    afterword.remember("Always tag the Osprey builds before a release.")
+    assert "Osprey" in afterword.brief().text
+    (store / "ignored-topics.md").write_text("- Osprey\n")
+    assert "Osprey" not in afterword.brief().text
+    assert afterword.recall("Osprey builds").results[0].labels == ["ignored"]
+
+
+def test_a_reports_passage_on_the_topic_reaches_no_model(model):
+    from afterword.graders.choice import grader_for
+    from afterword.graders.ledger import Ledger
+    from afterword.pipeline.jobs.opening import open_workspace
+    from afterword.pipeline.jobs.triage import triage_of
+
+    afterword.ignore("Osprey")
+    with open_workspace(None) as workspace:
+        grader = grader_for(workspace, False, Ledger(workspace.db, workspace.settings.limits))
+        assert triage_of(workspace, grader)(["The Osprey login may be weak."]) == [True]
+    assert not model.requests
