@@ -40,7 +40,7 @@ class Result(Value):
     recorded: datetime
     score: float
     labels: list[str]
-    """Any of `superseded`, `expired`, `disputed`, `sensitive`, `untrusted` and `stale`."""
+    """Each is a reason not to act on it, such as `superseded`, `expired` or `stale`."""
     superseded_by: str | None
 
 
