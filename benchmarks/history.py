@@ -3,9 +3,11 @@
 python benchmarks/history.py first TRANSCRIPTS   from a new home to an answer, over 500 MB
 python benchmarks/history.py large SESSIONS      a cold recall over 100,000 excerpts
 python benchmarks/history.py server              a recall over MCP, against a cold one
+python benchmarks/history.py fit SESSIONS        the ranking's weights, from labelled sessions
 """
 
 import asyncio
+import itertools
 import json
 import os
 import random
@@ -30,11 +32,12 @@ _FOLDER = re.compile(rb'"cwd": ?"[^"]*"')
 
 def first(scratch: Path, transcripts: str) -> None:
     """Claude Code's and Codex's sessions, copied under new ids into 20 projects."""
-    real = [path.read_bytes() for path in sorted(Path(transcripts).glob("c*.jsonl"))]
+    real = sorted((path.read_bytes() for path in Path(transcripts).glob("c*.jsonl")), key=len)
+    halves = itertools.cycle(real[len(real) // 2 :]), itertools.cycle(real[: len(real) // 2])
     folder, size = scratch / ".claude" / "projects", 0
     for number in range(1000):
         (project := scratch / f"project{number % 20}").mkdir(exist_ok=True)
-        content = _renamed(real[number % len(real)], number)
+        content = _renamed(next(halves[size > 500_000 * number]), number)
         content = _FOLDER.sub(b'"cwd": ' + json.dumps(str(project)).encode(), content)
         (folder / project.name).mkdir(parents=True, exist_ok=True)
         size += (folder / project.name / f"{number}.jsonl").write_bytes(content)
@@ -84,10 +87,8 @@ def large(scratch: Path, sessions: str) -> None:
         (folder / f"{number}.jsonl").write_text("\n".join(map(json.dumps, turns)))
     afterword.archive(folder)
     (small := scratch / "small").mkdir()
-    labels = sorted(Path(sessions).glob("*.expected.json"))
-    afterword.archive(
-        *(str(p).replace(".expected.json", ".jsonl") for p in labels[:10]), project=small
-    )
+    labels = _labels(sessions)
+    afterword.archive(*map(_transcript, labels[:10]), project=small)
     questions = [json.loads(path.read_text())["history"]["question"] for path in labels]
     report("Share of an exact search's results", _share_of_exact(small, questions), least=0.95)
     few, many = side_by_side({"memories": alone, "and excerpts": beside}, runs=9).values()
@@ -132,8 +133,51 @@ def server(scratch: Path) -> None:
     report("Over MCP against cold", warm / seconds, most=0.05)
 
 
+def fit(scratch: Path, sessions: str) -> None:
+    """The weights under which a turn of each question's evidence is likeliest to come first."""
+    import numpy as np
+    from scipy.optimize import minimize
+
+    import afterword
+    from afterword.pipeline.archive.ranking import best_turns
+    from afterword.pipeline.jobs.opening import open_workspace
+
+    new_store(scratch, "home")
+    labels = {str(_transcript(p)): json.loads(p.read_text()) for p in _labels(sessions)}
+    afterword.archive(*labels)
+    cases = []
+    with open_workspace(None) as workspace:
+        embedder = workspace.index.embedder
+        tables = workspace.excerpts.search([workspace.project.key], list)
+        for path, label in labels.items():
+            # There are fewer questions about details, and they are what excerpts are for.
+            for weight, item in [(4, label["history"]), *((1, each) for each in label["keep"])]:
+                text, spans = item["question"], item["evidence"]
+                vector = embedder.embed([text])[0] if embedder.can_read(text) else None
+                turns = best_turns(tables, text, vector, None, 5)[:80]
+                lines = {n for e in spans for n in range(e["line"], e.get("last", e["line"]) + 1)}
+                if any(right := [t["transcript"] == path and t["line"] in lines for t in turns]):
+                    cases.append((weight, np.array([t["signals"] for t in turns]), right))
+
+    def loss(weights: np.ndarray) -> float:
+        odds = ((weight, np.exp(signals @ weights), right) for weight, signals, right in cases)
+        surprise = sum(weight * np.log(o.sum() / o[right].sum()) for weight, o, right in odds)
+        return surprise + 0.05 * weights @ weights
+
+    fitted = minimize(loss, np.zeros(5), method="L-BFGS-B").x
+    print((fitted / fitted[0]).round(2))
+
+
+def _labels(sessions: str) -> list[Path]:
+    return sorted(Path(sessions).glob("*.expected.json"))
+
+
+def _transcript(label: Path) -> Path:
+    return label.with_name(label.name.replace(".expected.json", ".jsonl"))
+
+
 if __name__ == "__main__":
-    tasks = {"first": first, "large": large, "server": server}
+    tasks = {"first": first, "large": large, "server": server, "fit": fit}
     if sys.argv[1:2] not in ([name] for name in tasks):
         sys.exit(__doc__)
     arguments = [str(Path(each).resolve()) for each in sys.argv[2:]]

@@ -1,9 +1,11 @@
 """Choose the turns that answer a question, from keywords and meaning together."""
 
 import math
+import operator
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +21,20 @@ _RELEVANT = 0.38
 _TYPICAL_LENGTH = 150
 _SHORTEST_REQUEST = 25
 
-# Fitted to labelled questions; docs/benchmarks.md has the method. Similarity weighs 1.
-_KEYWORDS = 0.26
-_RARE_WORDS_IN_TURN = 0.22
-_RARE_WORDS_IN_SESSION = 0.89
-_BREVITY = -0.57
+
+class Signals(NamedTuple):
+    """Of one turn. Words count by how rare they are among the candidates."""
+
+    similarity: float
+    keywords: float
+    words_in_turn: float
+    words_in_session: float
+    brevity: float
+    """A short aside has some of the words, and says nothing."""
+
+
+WEIGHTS = Signals(1.0, 0.59, 0.45, 1.14, -0.68)
+"""Fitted by `benchmarks/history.py fit`."""
 
 
 @dataclass(frozen=True)
@@ -70,26 +81,27 @@ def best_turns(
         heard = set().union(*(row["heard"] for row in parts))
         covered = words.coverage(asked.stems, heard)
         best = max(parts, key=lambda row: near(row) + 0.5 * row["keywords"] / best_keywords)
-        if not _is_relevant(covered, (row["near"] for row in parts)):
+        if not _is_relevant(len(heard), covered, (row["near"] for row in parts)):
             continue
         in_session = sum(rarity[stem] * n / (n + 1.2) for stem, n in sessions[page].items())
-        # "Let me look at the cache" has the words, and says nothing.
         size = 0 if best["form"] == "ran" else best["size"]
-        best["score"] = (
-            max(map(near, parts))
-            + _KEYWORDS * max(row["keywords"] for row in parts) / best_keywords
-            + _RARE_WORDS_IN_TURN * sum(rarity[stem] for stem in heard) / all_rarity
-            + _RARE_WORDS_IN_SESSION * in_session / all_rarity
-            + _BREVITY * math.exp(-size / _TYPICAL_LENGTH) * (1 - covered)
+        best["signals"] = Signals(
+            similarity=max(map(near, parts)),
+            keywords=max(row["keywords"] for row in parts) / best_keywords,
+            words_in_turn=sum(rarity[stem] for stem in heard) / all_rarity,
+            words_in_session=in_session / all_rarity,
+            brevity=math.exp(-size / _TYPICAL_LENGTH) * (1 - covered),
         )
+        best["score"] = sum(map(operator.mul, WEIGHTS, best["signals"]))
         ranked.append(best)
     return sorted(ranked, key=lambda row: (-row["score"], -row["at"], row["key"]))
 
 
-def _is_relevant(covered: float, similarities: Iterable[float | None]) -> bool:
+def _is_relevant(heard: int, covered: float, similarities: Iterable[float | None]) -> bool:
+    """A question in an unspaced script has many pairs of characters, of which few are words."""
     if not (known := [each for each in similarities if each is not None]):
-        return covered >= 0.25
-    return covered >= 0.6 or max(known) + 0.3 * covered >= _RELEVANT
+        return covered >= 0.25 or heard >= 2
+    return covered >= 0.6 or heard >= 3 or max(known) + 0.3 * covered >= _RELEVANT
 
 
 def _candidates(
