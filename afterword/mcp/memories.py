@@ -1,11 +1,12 @@
 """The tools that recall and save memories. They act with an agent's authority, not a person's."""
 
 from datetime import date
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field
 
 import afterword
+from afterword.commands._recap import recap_lines
 from afterword.config.limits import LONGEST_MEMORY
 from afterword.config.settings import Category
 from afterword.mcp.projects import ProjectTools
@@ -47,6 +48,8 @@ class MemoryTools(ProjectTools):
         ]
         if not self.project:  # The sessions would be those of whatever folder it started in.
             return shown or _NOTHING
+        if found.recap:
+            shown[:0] = cast(list[str], self._discreet([*recap_lines(found.recap)]))
         if found.sessions:
             shown += [_EXCERPTS, *map(cited, found.sessions)]
         # First, like a warning, so that no cut takes them.

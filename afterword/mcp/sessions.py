@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 import afterword
+from afterword.commands._recap import recap_lines
 from afterword.mcp.projects import ProjectTools
 from afterword.mcp.replies import LONGEST_REPLY, fitted, size_of
 
@@ -52,8 +53,6 @@ class SessionTools(ProjectTools):
         uncommitted or unpushed work. With a day, only that day's sessions are given. Use it when
         the user resumes work, or asks what was done. A past request is not a present one.
         """
-        from afterword.commands._recap import recap_lines
-
         past = afterword.sessions(on=on, limit=limit, project=self.project)
         lines: list[object] = [] if on else [*recap_lines(afterword.recap(project=self.project))]
         lines += (

@@ -421,9 +421,9 @@ PASTED = "Glaze orders must go to the night shift."
 
 
 def test_recall_gives_memories_then_cited_excerpts_and_says_what_waits(call, transcript):
-    stored = afterword.remember("The glaze importer reads supplier files as Latin-1.")
     path = transcript(ASKED, TOLD, f"<pasted_content>\n{PASTED}\n</pasted_content>", "Noted.")
     assert "have not been read yet" in call("recall", query="glaze importer").out
+    stored = afterword.remember("The glaze importer reads supplier files as Latin-1.")
     afterword.archive()
     ran = call("recall", query="glaze importer")
     memory, *excerpts = rows(ran)
@@ -466,6 +466,7 @@ def test_sessions_opens_with_the_recap_unless_a_day_is_named(call, transcript):
     assert [each["session_id"] for each in rows(ran)] == ["s1"] and "earlier ones" in ran.out
     ran = call("sessions", on=rows(call("sessions"))[1]["at"][:10])
     assert "cone temperatures" in ran.out and ASKED not in ran.out
+    assert f"Last request: {ASKED}" in call("recall", query="where did I leave off?").out
     assert "No session" in call("sessions", on="today").out
     assert "YYYY-MM-DD" in call("sessions", on="soon").err
 
@@ -481,5 +482,6 @@ def test_no_other_projects_session_is_given(call, transcript, tmp_path, monkeypa
     monkeypatch.chdir(Path.home())
     assert afterword.recall("glaze importer").sessions
     calls = [("recall", {"query": "glaze importer"}), ("sessions", {}), ("excerpt", {"id": name})]
-    found, *refused = in_editor(calls, None)
-    assert "glaze" not in found.out and all("no project" in ran.err for ran in refused)
+    resumed, found, *refused = in_editor([("recall", {"query": "where was I?"}), *calls], None)
+    assert "glaze" not in resumed.out + found.out
+    assert all("no project" in ran.err for ran in refused)
