@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 import afterword
 from afterword.pipeline.storage.failures import explained, is_foreseen
-from afterword.ui import activity, findings, memories, review
+from afterword.ui import activity, findings, memories, review, sessions, steering
 from afterword.ui.guard import STATIC, Guard, Keys
 from afterword.ui.rendering import problem
 from afterword.ui.visit import Desk, Notice, Visit
@@ -29,6 +29,10 @@ _VIEWS: dict[str, View] = {
     "results": memories.results,
     "memory": memories.memory,
     "provenance": memories.provenance,
+    "ignored": steering.ignored,
+    "sessions": sessions.by_day,
+    "excerpt": sessions.excerpt,
+    "turns": sessions.turns,
     "findings": findings.trends,
     "compare": findings.compare,
     "correlated": findings.correlated,
@@ -37,7 +41,15 @@ _VIEWS: dict[str, View] = {
 _ACTIONS: dict[str, View] = {
     "accept": review.accept,
     "reject": review.reject,
-    "forget": memories.forget,
+    "edit": steering.edit,
+    "pin": steering.pin,
+    "unpin": steering.unpin,
+    "move": steering.move,
+    "forget": steering.forget,
+    "forget-ticked": steering.forget_ticked,
+    "forget-session": steering.forget_session,
+    "ignore": steering.ignore,
+    "unignore": steering.unignore,
     "undo": activity.undo,
     "redo": activity.redo,
     "search": memories.ask,

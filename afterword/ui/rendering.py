@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
-from afterword.phrases import counted, short_path, span_from_now
+from afterword.phrases import counted, short_path, span_from_now, who
+from afterword.pipeline.brief.standing import ENDINGS
 from afterword.pipeline.text.words import shorten
 from afterword.ui import marking, wording
 
@@ -46,7 +47,13 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals |= {"link": link, "kinds": wording.KINDS, "labels": wording.LABELS}
+_TEMPLATES.globals |= {
+    "link": link,
+    "kinds": wording.KINDS,
+    "labels": wording.LABELS,
+    "who": who,
+    "endings": ENDINGS,
+}
 _TEMPLATES.filters |= {
     "against": marking.against,
     "counted": counted,

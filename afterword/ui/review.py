@@ -8,7 +8,6 @@ from starlette.responses import Response
 
 import afterword
 from afterword.pipeline.blocks.kinds import Hold
-from afterword.pipeline.text.decoding import whole_number
 from afterword.ui.rendering import link
 from afterword.ui.visit import Decision, Notice, Visit
 from afterword.ui.wording import quoted
@@ -30,7 +29,7 @@ def held_items(visit: Visit) -> Response:
         key=itemgetter(0),
     )
     places = [place for place, _ in queue]
-    wanted = bisect_left(places, whole_number(visit.field("at")) or 0)
+    wanted = bisect_left(places, visit.number("at") or 0)
     current = max(0, min(wanted, len(places) - 1))
     start = current - current % _AT_ONCE
     unsaved, visit.desk.unsaved = visit.desk.unsaved, {}

@@ -9,10 +9,11 @@ from pathlib import Path
 from starlette.responses import RedirectResponse, Response
 
 import afterword
+from afterword.pipeline.text.decoding import whole_number
 from afterword.ui import stores, wording
 from afterword.ui.rendering import link, render
 
-_VIEWS = ("review", "memories", "memory", "activity")
+_VIEWS = ("review", "memories", "memory", "ignored", "sessions", "activity")
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,17 @@ class Desk:
     places: dict[tuple[str, str], int] = field(default_factory=dict)
     """Of held items, by id and project. Each keeps its own, whatever is decided around it."""
     unsaved: dict[str, str] = field(default_factory=dict)
-    """Wordings that could not be stored, by item, for Review to offer again."""
+    """Wordings that could not be stored, by item, to be offered again."""
     # A browser records addresses, so these two stay here, and an address has only a random key.
     searches: dict[str, dict[str, str]] = field(default_factory=dict)
     records: dict[tuple[str, str], str] = field(default_factory=dict)
     """By id and project. An id may be a file's name, which has the words that were sought."""
 
-    def key_of(self, record: str, owner: str | None) -> str:
-        return self.records.setdefault((record, owner or ""), new_key())
+    def key_of(self, record: str, owner: str = "") -> str:
+        return self.records.setdefault((record, owner), new_key())
+
+    def named_by(self, key: str) -> tuple[str, str] | None:
+        return next((each for each, own in self.records.copy().items() if own == key), None)
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,15 @@ class Visit:
 
     def field(self, name: str) -> str:
         return self.fields.get(name, "").replace("\r\n", "\n").strip()
+
+    def number(self, name: str) -> int | None:
+        return whole_number(self.field(name))
+
+    @property
+    def origin(self) -> str:
+        """The view that the request says it came from, if that is one of ours."""
+        view = self.field("back")
+        return view if re.split("[?#]", view)[0] in _VIEWS else ""
 
     def required(self, name: str) -> str:
         if value := self.field(name):
@@ -102,8 +115,13 @@ class Visit:
     def back(self, notice: Notice) -> Response:
         """Return to the view that a form names, so that reloading repeats nothing."""
         self.desk.notice = notice
-        view = self.field("back")
-        return self.go(view if re.split("[?#]", view)[0] in _VIEWS else "review")
+        return self.go(self.origin or "review")
+
+    def done(self, summary: str, batch: str | None, *notes: str) -> Response:
+        """Go back, and offer to undo the batch."""
+        if batch:
+            self.desk.decisions[batch] = Decision(summary)
+        return self.back(Notice(" · ".join(filter(None, [summary, *notes])), batch=batch))
 
 
 def new_key() -> str:

@@ -8,6 +8,7 @@ from afterword.pipeline.text.words import one_line, shorten
 
 KINDS = {
     "memory": "Memories",
+    "session": "Sessions",
     "finding": "Findings",
     "episode": "Episodes",
     "state": "Working state",
@@ -28,7 +29,10 @@ _REASONS = {
     Hold.RIVAL_GONE: "What held it back is gone, so it can be stored as it is.",
 }
 
-LABELS = {"untrusted": "It came with a clone, and enters the brief only after `afterword trust`."}
+LABELS = {
+    "untrusted": "It came with a clone, and enters the brief only after `afterword trust`.",
+    "stale": "It names code that is gone from the repository, so it stays out of the brief.",
+}
 
 _QUOTED = 60
 _ID = re.compile(r"“[^”]*”|(?<![\w/.-])([0-9a-f]{10})(?![\w/-]|\.\w)")

@@ -142,7 +142,7 @@ def test_search_as_you_type_discards_a_stale_answer_and_forgets_with_undo(visit)
     assert "Stale" not in page.content()
 
     with next_page(page):
-        page.get_by_role("button", name="Forget").click()
+        page.get_by_role("button", name="Forget", exact=True).click()
     expect(page.get_by_text("Nothing relevant")).to_be_visible()
     decide(page, "u")
     expect(page.locator(".results")).to_contain_text(FEW)
@@ -151,6 +151,22 @@ def test_search_as_you_type_discards_a_stale_answer_and_forgets_with_undo(visit)
     page.context.set_offline(True)
     page.keyboard.type("port")
     expect(page.locator("#results")).to_contain_text("does not answer")
+
+
+def test_memories_are_steered_and_a_session_is_read_by_keyboard(visit, transcript):
+    afterword.remember(OLD), afterword.remember(FEW)
+    transcript(*(f"Stack shelf {n}." for n in range(9)))
+    page = visit()
+    page.get_by_role("searchbox").press("ArrowDown")
+    page.keyboard.type("je Ask first.")
+    assert "Ask first" in decide(page, "Control+Enter")
+    expect(page.locator(".item:focus")).to_have_count(1)
+    assert "Pinned" in decide(page, "p")
+    page.keyboard.type("xkx")
+    assert "Forgot 2 records" in decide(page, "f")
+    go(page, "sessions").keyboard.type("jo")
+    page.get_by_text("Later turns").press("Enter")
+    expect(page.locator(".turn:focus")).to_contain_text("shelf 7")
 
 
 def test_it_works_without_javascript(visit):
@@ -172,7 +188,8 @@ def test_every_view_fits_a_phone_runs_no_stored_markup_and_keeps_its_cookie_to_i
     for skill, day in (("a", "2026-02-02"), ("a", "2026-03-02"), ("b", "2026-03-02")):
         audit(skill, day, ("High", f"Banner {MARKUP} {'w' * 90}", "Banner"))
     page = visit(viewport={"width": 320, "height": 640}, color_scheme="dark")
-    for view in ("review", "memories?q=server", "findings", "compare", "correlated", "activity"):
+    views = "review memories?q=server ignored sessions findings compare correlated activity"
+    for view in views.split():
         assert page.goto(urljoin(page.url, view)).ok
         page.evaluate("document.querySelectorAll('details').forEach((d) => (d.open = true))")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), view
@@ -361,11 +378,11 @@ def test_another_projects_records_open_and_are_forgotten_in_that_project(visit, 
     page.get_by_label("All projects").check()
     look_up(page, "export")
     expect(opened(page, "Anyone can call it")).to_contain_text("shop/.ds-ops")
-    expect(theirs := opened(page, "for the shop")).to_contain_text("shop/thoughts")
-    click(page, button(theirs, "Forget"))
+    expect(opened(page, "for the shop")).to_contain_text("shop/thoughts")
+    click(page, button(page.locator(".item").filter(has_text="for the shop"), "Forget"))
     expect(page.locator(".results")).not_to_contain_text("for the shop")
     expect(page.locator(".results")).to_contain_text("for the app")
-    click(page, button(opened(page, "Anyone can call it"), "Forget"))
+    click(page, button(page.locator(".item").filter(has_text="Anyone can call it"), "Forget"))
     expect(page.locator(".results > li")).to_have_count(1)
 
 

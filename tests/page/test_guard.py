@@ -70,7 +70,8 @@ def test_nothing_changes_but_by_a_post_from_the_page_itself():
     for origin in ("http://other.example", f"http://127.0.0.1:{PORT + 1}", "null", ""):
         assert client.post("reject", data=fields, headers={"origin": origin}).status_code == 403
     assert client.get("review", headers={"origin": "http://other.example"}).status_code == 403
-    for action in ("accept", "reject", "forget", "undo", "redo"):
+    steering = "edit pin unpin move forget forget-ticked forget-session ignore unignore".split()
+    for action in ("accept", "reject", "undo", "redo", *steering):
         assert client.get(action, params=fields).status_code == 405
     assert afterword.review()
     client.post("reject", data=fields)
@@ -111,7 +112,7 @@ def test_the_command_serves_opens_a_single_use_address_and_stops_quietly(tmp_pat
     monkeypatch.setenv("BROWSER", str(browser))
     with started() as (process, url), httpx2.Client(follow_redirects=True, timeout=60) as client:
         assert urlsplit(url).hostname == "127.0.0.1"
-        assert "What would you like to know?" in client.get(url).text
+        assert "Nothing is stored yet" in client.get(url).text
         for _ in range(600):
             time.sleep(0 if opened.exists() else 0.1)
         statuses = [client.get(each).status_code for each in (opened.read_text(), url) * 2]

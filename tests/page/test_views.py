@@ -183,7 +183,7 @@ def test_search_spans_the_projects_own_stores(client):
         page = client.get("results", params={"q": "expo", "kind": kind})
         assert "1 result," in words(page) and re.search("(?i)<mark>export</mark>", page.text)
         told = words(client.get(unescape(re.search('data-source="(.*?)"', page.text)[1])))
-        assert text in told and "History" in told and "Forget" in told
+        assert text in told and "History" in told and "Forget" in words(page)
 
 
 def test_findings_are_charted_compared_and_correlated(client):
@@ -251,7 +251,7 @@ def test_stored_text_stays_text_in_every_view(client):
     held = hold(f"{OLD} {MARKUP}", f"{NEW} {MARKUP}")
     for skill, day in (("a", "2026-02-02"), ("a", "2026-03-02"), ("b", "2026-03-02")):
         audit(skill, day, ("High", f"Banner {MARKUP}", "Banner"))
-    views = "review findings compare correlated memories?q=server results?q=server".split()
+    views = "review findings compare correlated memories memories?q=server results?q=server".split()
     pages = [client.get(view) for view in (*views, f"memory?id={held}")]
     pages += [
         client.get(view, params={"q": MARKUP, "id": MARKUP}) for view in ("memories", "memory")

@@ -1,4 +1,6 @@
-// Search as you type, and fetch a result's quotes when it is opened. The server writes the HTML.
+// Search as you type. The server writes the HTML.
+
+import { fetchPart } from "./opening.js";
 
 const PAUSE_MS = 140;
 const form = document.querySelector("#search");
@@ -7,22 +9,9 @@ const outcome = document.querySelector("#outcome");
 let timer;
 let latest = new AbortController();
 
-function failure(...content) {
-  const message = document.createElement("p");
-  message.className = "banner";
-  message.append(...content);
-  return [message];
-}
-
-async function fetchPart(address, signal) {
-  try {
-    const response = await fetch(address, { signal });
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (response.ok) return [...page.body.childNodes];
-    return failure(...(page.querySelector("#problem")?.childNodes ?? [response.statusText]));
-  } catch {
-    return failure("afterword does not answer. Start the page again with “afterword ui”.");
-  }
+// A browser records addresses, so ours has only the key under which the server keeps the search.
+function keepAddress() {
+  history.replaceState(null, "", `memories?search=${form.dataset.key}`);
 }
 
 async function search(signal) {
@@ -30,9 +19,10 @@ async function search(signal) {
   results.setAttribute("aria-busy", "true");
   const found = await fetchPart(`results?${query}`, signal);
   if (signal.aborted) return; // The question has changed since.
+  keepAddress();
   results.replaceChildren(...found);
   results.removeAttribute("aria-busy");
-  outcome.textContent = results.querySelector("h2, .banner").textContent;
+  outcome.textContent = [...results.querySelectorAll("h2, .banner")].map((each) => each.textContent).join(". ");
 }
 
 function searchAfter(pause) {
@@ -42,23 +32,22 @@ function searchAfter(pause) {
   timer = setTimeout(search, pause, latest.signal);
 }
 
-// A browser records addresses, so ours has only the key under which the server keeps the search.
-history.replaceState(null, "", `memories?search=${form.dataset.key}`);
+if (!results.querySelector("[data-current]")) keepAddress();
 
 form.addEventListener("input", (event) => searchAfter(event.target.name === "q" ? PAUSE_MS : 0));
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   searchAfter(0);
 });
+form.elements.q.addEventListener("keydown", (event) => {
+  if (event.key !== "ArrowDown" || event.isComposing) return;
+  event.preventDefault();
+  results.querySelector(".item")?.focus();
+});
 
-async function onToggle({ target: details }) {
-  if (!details.open || details.querySelector(".provenance")) return;
-  details.setAttribute("aria-busy", "true");
-  details.lastElementChild.replaceChildren(...(await fetchPart(details.dataset.source)));
-  const snippet = details.parentElement.querySelector(".stored").textContent;
-  const parts = [...details.querySelectorAll(".whole .stored")].map((part) => part.textContent);
-  if (parts.join("\n") === snippet) details.querySelector(".whole")?.remove();
-  details.removeAttribute("aria-busy");
-}
-
-results.addEventListener("toggle", onToggle, { capture: true }); // It does not bubble.
+results.addEventListener("change", ({ target }) => {
+  if (!target.matches(".tick")) return;
+  const ticked = results.querySelectorAll(".tick:checked");
+  target.form.querySelector("output").value = ticked.length;
+  target.form.elements.back.value = (ticked[0] ?? target).closest(".item").dataset.address;
+});
