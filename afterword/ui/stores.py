@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from afterword.pipeline.jobs.excerpting import _id_of
+from afterword.pipeline.archive.pages import excerpt_id
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.storage.projects import known_projects
 from afterword.pipeline.stores.memories.parsing import Memory
@@ -60,7 +60,7 @@ def first_turn(session: str, since: datetime, project: str | Path | None) -> str
             if said.at >= since
         )
         first = min(turns, default=None)
-        return _id_of(first[2], first[1]) if first else None
+        return excerpt_id(first[2], first[1]) if first else None
 
 
 def folder_of(key: str, project: str | Path | None) -> str | Path | None:

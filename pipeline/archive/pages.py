@@ -62,6 +62,10 @@ def name_of(session: str, *identity: str) -> str:
     return f"{readable}-{digest(session, *identity, length=10)}.md"
 
 
+def excerpt_id(page: str, turn: int) -> str:
+    return f"{page.removesuffix('.md')[-10:]}-{turn}"
+
+
 def written(head: Head, said: Sequence[Said]) -> bytes:
     fields = {name: getattr(head, name) for name in _TEXT_FIELDS}
     fields |= {"started": timestamp(head.started), "ended": timestamp(head.ended)}

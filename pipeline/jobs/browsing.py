@@ -22,6 +22,8 @@ from afterword.pipeline.workspace import Workspace
 log = logging.getLogger(__name__)
 
 _FILES_WORTH_A_MARK = 200
+_READ: dict[tuple[Path, str], dict[tuple[str, int, int], tuple[Path, list[Record]]]] = {}
+"""The large stores as they were last read, since the page lists them at every click."""
 
 
 class Stored(Value):
@@ -59,10 +61,16 @@ def records_in(stores: Iterable[Store]) -> Iterator[Located]:
     shelved = [(store, shelf) for store in stores for shelf in store.shelves()]
     seen: set[Path] = set()
     for store, shelf in sorted(shelved, key=lambda pair: -len(pair[1].root.parts)):
-        for path in (shelf.root / name for name, _, _ in sorted(shelf.listing())):
+        files, place = sorted(shelf.listing()), (shelf.root, shelf.project)
+        before, now = _READ.pop(place, {}), {}
+        for file in files:
+            path, records = before.get(file) or (shelf.root / file[0], [])
             if path not in seen:
                 seen.add(path)
-                yield from (Located(store, shelf.project, r) for r in _records(shelf, path))
+                now[file] = path, (records := records or list(_records(shelf, path)))
+                yield from (Located(store, shelf.project, record) for record in records)
+        if isinstance(store, MemoryStore) and len(files) > _FILES_WORTH_A_MARK:
+            _READ[place] = now
 
 
 def listing(

@@ -13,7 +13,7 @@ from afterword.config.errors import InputError
 from afterword.pipeline.archive import ranking
 from afterword.pipeline.archive.folder import is_unwanted
 from afterword.pipeline.archive.index import Tables
-from afterword.pipeline.archive.pages import Form, Said
+from afterword.pipeline.archive.pages import Form, Said, excerpt_id
 from afterword.pipeline.archive.ranking import Span
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs.screening import Screen
@@ -156,7 +156,7 @@ class Excerpting:
                 continue
             numbers = list(passed)
             start, stop = max(0, (place := numbers.index(at)) - turns), place + turns + 1
-            ids = [_id_of(head.path.name, number) for number in numbers]
+            ids = [excerpt_id(head.path.name, number) for number in numbers]
             return Surroundings(
                 id=ids[place],
                 session_id=head.session_id,
@@ -214,7 +214,7 @@ class Excerpting:
         snippet, highlights = snippet_of(redact(row["text"]), query)
         same = "session_id transcript line speaker form agent project".split()
         return Excerpt(
-            id=_id_of(row["page"], row["turn"]),
+            id=excerpt_id(row["page"], row["turn"]),
             snippet=snippet,
             highlights=highlights,
             said_at=_moment(row["at"]),
@@ -226,10 +226,6 @@ class Excerpting:
 
 def _covered(asked: Asked, rows: Sequence[Row]) -> float:
     return max((asked.coverage(row["terms"]) for row in rows), default=-1.0)
-
-
-def _id_of(page: str, turn: int) -> str:
-    return f"{page.removesuffix('.md')[-10:]}-{turn}"
 
 
 def _moment(seconds: int) -> datetime:

@@ -126,3 +126,14 @@ def test_the_count_of_a_large_store_follows_its_files(store):
     assert afterword.status().memories == afterword.status().memories == 150
     (store / "0.md").write_text(BY_HAND["bullet"])
     assert afterword.status().memories == afterword.list_memories().total == 151
+
+
+def test_a_large_store_is_listed_anew_after_a_hand_edit(store):
+    store.mkdir(parents=True)
+    for number in range(201):
+        (store / f"m{number}.md").write_text(f"Crate {number} is full.\n")
+    assert afterword.list_memories().total == 201
+    (store / "m7.md").write_text("Crate 7 has been emptied.\n")
+    (store / "m8.md").unlink()
+    texts = {each.text for each in afterword.list_memories().memories}
+    assert len(texts) == 200 and "Crate 7 has been emptied." in texts
