@@ -1,9 +1,13 @@
 """Recall beside memsearch and basic-memory, each installed in an environment of its own.
 
 python benchmarks/rivals.py WORK LOCOMO MEMSEARCH_BIN BASIC_MEMORY_BIN [prepare]
+python benchmarks/rivals.py cold WORK MEMSEARCH_BIN [prepare]
+python benchmarks/rivals.py download WORK
 
 WORK keeps the stores, indexes and answers, so a stopped run goes on where it was. `prepare` stops
-before the timings. The chart is written to docs/recall.svg.
+before the timings. The chart is written to docs/recall.svg. `cold` only times a search beside
+memsearch through ONNX. After `download`, which fetches the embedder, nothing needs the network.
+memsearch 0.4.23 needs `tokenizers<1` for ONNX, which its own requirements do not say.
 """
 
 import json
@@ -121,30 +125,59 @@ def hit_at_five(tool: Tool, work: Path, data: Path) -> float:
     return sum(hits) / len(hits)
 
 
-def main(work: Path, data: Path, memsearch: Path, basic_memory: Path, prepare: bool) -> None:
+def fastest_two(memsearch: Path) -> list[Tool]:
+    return [
+        Tool("afterword", Path(sys.executable).parent),
+        Tool("memsearch (ONNX)", memsearch, ("-p", "onnx", "-m", DEFAULT_AS_ONNX.repository)),
+    ]
+
+
+def cold_seconds(tools: list[Tool], work: Path, prepare: bool) -> dict[str, float]:
+    """Empty if it only prepares."""
+    searches = {t.name: t.commands(t.indexed(work, "large", made_up(10_000)))[1] for t in tools}
+    if prepare:
+        return {}
+    seconds = {name: median for name, (median, _) in side_by_side(searches).items()}
+    fastest = min((tool.name for tool in tools[1:]), key=lambda name: seconds[name])
+    report(f"Times faster than {fastest}", seconds[fastest] / seconds["afterword"], least=3)
+    return seconds
+
+
+def enter(work: Path) -> None:
     work.mkdir(exist_ok=True)
     os.chdir(work)
     share_embedder(work)
+
+
+def cold(work: Path, memsearch: Path, prepare: bool) -> None:
+    enter(work)
+    cold_seconds(fastest_two(memsearch), work, prepare)
+
+
+def main(work: Path, data: Path, memsearch: Path, basic_memory: Path, prepare: bool) -> None:
+    enter(work)
     tools = [
-        Tool("afterword", Path(sys.executable).parent),
-        Tool("memsearch (ONNX)", memsearch, ("-p", "onnx", "-m", DEFAULT_AS_ONNX.repository)),
+        *fastest_two(memsearch),
         Tool("memsearch", memsearch, ("-p", "local", "-m", DEFAULT_EMBEDDER)),
         Tool("basic-memory", basic_memory),
     ]
     hits = {tool.name: hit_at_five(tool, work, data) for tool in tools}
-    searches = {t.name: t.commands(t.indexed(work, "large", made_up(10_000)))[1] for t in tools}
+    seconds = cold_seconds(tools, work, prepare)
     if prepare:
         return
-    seconds = {name: median for name, (median, _) in side_by_side(searches).items()}
-    fastest = min((tool.name for tool in tools[1:]), key=lambda name: seconds[name])
-    report(f"Times faster than {fastest}", seconds[fastest] / seconds["afterword"], least=3)
     report("hit@5", hits["afterword"], least=round(max(hits[t.name] for t in tools[1:]), 3))
     panels = {"Seconds for a cold search of 10,000 memories": seconds, "LoCoMo hit@5": hits}
     (Path(__file__).parent.parent / "docs" / "recall.svg").write_text(bars(panels))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 5:
-        sys.exit(__doc__)
-    work, data, memsearch, basic_memory = (Path(each).absolute() for each in sys.argv[1:5])
-    main(work, data, memsearch, basic_memory, "prepare" in sys.argv[5:])
+    prepare = sys.argv[-1] == "prepare"
+    match sys.argv[1 : -1 if prepare else None]:
+        case ["download", work]:
+            enter(Path(work).absolute())
+        case ["cold", *paths] if len(paths) == 2:
+            cold(*(Path(each).absolute() for each in paths), prepare)
+        case [first, *_] as paths if len(paths) == 4 and first not in ("cold", "download"):
+            main(*(Path(each).absolute() for each in paths), prepare)
+        case _:
+            sys.exit(__doc__)
