@@ -110,11 +110,11 @@ def _answers(
             if len(query) > LONGEST_QUERY:
                 raise InputError(f"The query is over {LONGEST_QUERY} characters. Shorten it.")
             kind = asked.kind and asked.kind.lower()
-            question = replace(asked, text=well_formed(query).strip(), kind=kind)
+            question = replace(asked, text=well_formed(query), kind=kind)
             recap = None if kind else recap_if_asked(workspace, question.text)
             past, excerpts = Excerpting(workspace, all_projects), []
             results = _stored(workspace, shelves, question, all_projects, warned)
-            if question.text and not recap and kind in (None, _SESSION) and past.has_any:
+            if query.strip() and not recap and kind in (None, _SESSION) and past.has_any:
                 try:
                     excerpts = past.search(question)
                 except AfterwordError as error:  # The stores still have something to say.
@@ -131,7 +131,7 @@ def _stored(
     warned: set[str],
 ) -> list[Result]:
     listings, index = [shelf.listing() for shelf in shelves], workspace.index
-    if not question.text or not any(listings):
+    if not question.text.strip() or not any(listings):
         return []
     visibility = workspace.visibility(workspace.project, everywhere)
     results = index.search(shelves, partial(answer, index, question, visibility), listings)
@@ -161,7 +161,7 @@ def _recall_lines(found: Recall) -> Iterator[str]:
     if not (found.results or found.sessions or found.recap):
         yield "Nothing relevant."
     if found.sessions:
-        yield Aside(dim("`afterword excerpt ID` shows the turns around one."))
+        yield dim("`afterword excerpt ID` shows the turns around one.")
     yield from map(Aside, waiting_notes(found.waiting))
 
 

@@ -18,6 +18,8 @@ from afterword.pipeline.text import words
 _BY_KEYWORD, _BY_MEANING = 150, 100
 _RELEVANT = 0.38
 """Similarity plus a share for the question's words that occur, below which a turn is a guess."""
+_EACH_FURTHER_OF_A_SESSION = 0.05
+"""Taken off a score, so that one session does not fill an answer on a guess."""
 _TYPICAL_LENGTH = 150
 _SHORTEST_REQUEST = 25
 
@@ -94,7 +96,15 @@ def best_turns(
         )
         best["score"] = sum(map(operator.mul, WEIGHTS, best["signals"]))
         ranked.append(best)
-    return sorted(ranked, key=lambda row: (-row["score"], -row["at"], row["key"]))
+    earlier: Counter[str] = Counter()
+    for row in sorted(ranked, key=_order):
+        row["score"] -= _EACH_FURTHER_OF_A_SESSION * earlier[row["page"]]
+        earlier[row["page"]] += 1
+    return sorted(ranked, key=_order)
+
+
+def _order(row: Row) -> tuple[float, int, int]:
+    return -row["score"], -row["at"], row["key"]
 
 
 def _is_relevant(heard: int, covered: float, similarities: Iterable[float | None]) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from afterword.config.errors import AfterwordError
 from afterword.pipeline.blocks.backlog import Entry, Move, State
-from afterword.pipeline.blocks.kinds import DecisionBlock, Value
+from afterword.pipeline.blocks.kinds import RULE_CATEGORIES, DecisionBlock, Hold, Value
 from afterword.pipeline.brief import cache
 from afterword.pipeline.gate import filters
 from afterword.pipeline.jobs import lookup, retention
@@ -30,6 +30,7 @@ from afterword.pipeline.workspace import Workspace
 
 WAITING: tuple[State, ...] = ("staged", "held", "outdated", "undone")
 """The states from which a block can still be stored."""
+_HARMFUL = frozenset({Hold.CONTRADICTION, Hold.SENSITIVE, Hold.UNCONFIRMED_RULE})
 
 
 class Gone(Value):
@@ -64,6 +65,8 @@ class Loss:
     blocks: list[Entry] = field(default_factory=list)
     """Those that were never stored."""
     is_rejection: bool = False
+    spares_words: bool = False
+    """Whether what was said stays in the archive."""
     session: str = ""
     topic: Topics = Topics()
     everywhere: bool = False
@@ -104,6 +107,9 @@ def reject(workspace: Workspace, entry: Entry) -> str:
     found = lookup.find(workspace, block.id) if is_stored else None
     records, blocks = ([found], []) if found else ([], [entry])
     loss = Loss(f"rejected {block.id}", entry.project, records, blocks, is_rejection=True)
+    # Quoted to an agent, a rule or a claim that was turned down would do its harm after all.
+    is_rule = block.record == "memory" and block.type in RULE_CATEGORIES
+    loss.spares_words = not is_rule and _HARMFUL.isdisjoint(entry.holds)
     return carry_out(workspace, loss) or ""
 
 
@@ -225,7 +231,7 @@ def _strike_archived(workspace: Workspace, batch: Batch, loss: Loss, erase: bool
     """What was said goes too, unless it was only turned down as a memory."""
     going: list[Located | Entry] = [*loss.records, *loss.blocks]
     said = [_words_of(workspace, each) for each in going]
-    said = [] if loss.session or loss.topic or loss.is_rejection else said
+    said = [] if loss.session or loss.topic or loss.spares_words else said
     screen = Screen(
         topics=loss.topic,
         stones=[Tombstone.of("said", text, quotes) for text, quotes in said],
@@ -273,20 +279,24 @@ def _remove(
     graves = workspace.store(project, background=True)
     if isinstance(store, MemoryStore) and workspace.trust(project).covers(store.root):
         graves = store
-    _bury(workspace, batch, project, graves, files, _stone(loss, record.id, text, quotes), moves)
+    _bury(
+        workspace, batch, loss, project, graves, files, _stone(loss, record.id, text, quotes), moves
+    )
 
 
 def _turn_down(workspace: Workspace, batch: Batch, loss: Loss, entry: Entry) -> None:
     block, project = entry.block, entry.project
     stone = _stone(loss, block.id, *_words_of(workspace, entry))
     moves = [Move(block, project, "rejected")]
-    _bury(workspace, batch, project, workspace.store(project), workspace.files(), stone, moves)
+    _bury(
+        workspace, batch, loss, project, workspace.store(project), workspace.files(), stone, moves
+    )
 
 
 def _stone(loss: Loss, name: str, text: str, quotes: Sequence[str]) -> Tombstone:
     """Of a session or a topic, only the id goes. Said again where it counts, it is learned."""
     stone = Tombstone.of(name, *(("", ()) if loss.session or loss.topic else (text, quotes)))
-    return replace(stone, is_rejection=loss.is_rejection)
+    return replace(stone, is_rejection=loss.spares_words)
 
 
 def _heir(found: Located, going: Sequence[Located]) -> str:
@@ -308,6 +318,7 @@ def _hand_on(files: Files, store: Store, older: Located, successor: str) -> None
 def _bury(
     workspace: Workspace,
     batch: Batch,
+    loss: Loss,
     project: Project,
     store: MemoryStore,
     files: Files,
@@ -320,5 +331,5 @@ def _bury(
     for entry in backlog.entries("held", [project.key] if store.project else None):
         if entry.block.record == "episode" and entry.block.id != stone.id:
             backlog.rewrite(entry, filters.without_forgotten(entry.block, [stone]))
-    note = f"{'rejected' if stone.is_rejection else 'forgot'} {stone.id}"
+    note = f"{'rejected' if loss.is_rejection else 'forgot'} {stone.id}"
     batch.apply(files.edits(), note, [stone.id], backlog.planned(moves))

@@ -30,7 +30,7 @@ class Disk:
         self.writes, self.is_full = 0, False
 
     def covers(self, path):
-        is_index = os.path.join("home", "index", "") in path
+        is_index = re.search(r"home/(sessions-)?index/", path)
         return (
             path.startswith(self._folder)
             and not path.endswith(".lock")

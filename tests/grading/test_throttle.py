@@ -102,7 +102,7 @@ def supplies(tmp_path, monkeypatch):
     return tmp_path / "supplies"
 
 
-def test_a_key_in_the_environment_chooses_nothing_and_cron_downloads_nothing(
+def test_a_key_in_the_environment_chooses_nothing_and_cron_downloads_no_language_model(
     transcript, monkeypatch, tmp_path, supplies
 ):
     monkeypatch.delenv("AFTERWORD_MODEL")
@@ -116,7 +116,7 @@ def test_a_key_in_the_environment_chooses_nothing_and_cron_downloads_nothing(
         and "3.3 GB" in session.reason
         and "afterword setup" in session.reason
     )
-    assert not (tmp_path / "models").exists()
+    assert not list((tmp_path / "models").glob("Smol*"))
 
 
 def test_no_local_grading_on_battery(transcript, monkeypatch, supplies):

@@ -197,7 +197,7 @@ def test_a_huge_turn_goes_bounded_and_redacted_on_stdin(agent, transcript, home)
     (call,) = agent.calls
     assert FACT in call["prompt"] and MADE_UP_KEY not in call["prompt"]
     assert len(call["prompt"]) < 100_000 and len(" ".join(call["arguments"])) < 5000
-    assert not [path for path in files_holding(home, "port 5433") if path.suffix == ".md"]
+    assert not files_holding(home / "memory", "port 5433") and not files_holding(home, MADE_UP_KEY)
 
 
 @pytest.mark.parametrize("folder", ["", "/elsewhere/app"], ids=["own folder", "other folder"])
