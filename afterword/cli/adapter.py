@@ -2,19 +2,18 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from inspect import Parameter
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import IO, Annotated, Any, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
 
 import typer
 
-from afterword import terminal
+from afterword.cli.running import Run
 from afterword.config.errors import InputError
-from afterword.declaring import Command, Help, Where
+from afterword.declaring import Command, Help
 
 _WORDS: dict[object, str] = {int: "N", float: "N", date: "DATE", datetime: "TIME", Path: "PATH"}
 _JSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -36,7 +35,7 @@ def callback(command: Command) -> Callable[..., None]:
     def call(context_: typer.Context, as_json: bool = False, **given: Any) -> None:
         context_.meta["as_json"] = as_json
         values = {name: typed[name].read(v) for name, v in given.items() if v not in (None, [], ())}
-        raise typer.Exit(_Run(command, as_json, sys.stdout).run(context_.meta, values))
+        raise typer.Exit(Run(command, as_json, sys.stdout).run(context_.meta, values))
 
     first = Parameter("context_", Parameter.KEYWORD_ONLY, annotation=typer.Context)
     last = Parameter("as_json", Parameter.KEYWORD_ONLY, default=False, annotation=_JSON)
@@ -49,65 +48,6 @@ def callback(command: Command) -> Callable[..., None]:
     call.__annotations__ = {each.name: each.annotation for each in parameters}
     call.__doc__ = command.function.__doc__
     return call
-
-
-def print_json(result: object, stream: IO[str]) -> None:
-    from pydantic_core import to_json
-
-    print(to_json(result).decode(), file=stream, flush=True)
-
-
-class _Run:
-    def __init__(self, command: Command, as_json: bool, stdout: IO[str]) -> None:
-        self._command, self._as_json, self._stdout = command, as_json, stdout
-        self._arguments: dict[str, Any] = {}
-        self._code = 0
-
-    def run(self, of_groups: Mapping[str, object], values: Mapping[str, object]) -> int:
-        """`of_groups` holds `project`, and any folder that the command's group was given."""
-        signature = inspect.signature(self._command.function)
-        supplied = {**of_groups, "show": self._show, "skipped": self._skip}
-        supplied["where"] = {name: of_groups.get(name) for name in Where.__annotations__}
-        bound = signature.bind_partial()
-        with ExitStack() as stack:
-            if self._as_json:  # Whatever a person is shown meanwhile must not reach a script.
-                stack.enter_context(redirect_stdout(sys.stderr))
-            if "progress" in signature.parameters:
-                supplied["progress"] = stack.enter_context(terminal.progress_bars())
-            bound.arguments |= {**supplied, **values}
-            bound.apply_defaults()  # It also drops what the function does not take.
-            self._arguments = {**supplied, **values, **bound.arguments}
-            result = self._command.function(*bound.args, **bound.kwargs)
-        if "show" not in signature.parameters:
-            self._show(result)
-        return self._code
-
-    def _show(self, result: object) -> None:
-        _, render, empty, as_object, fails = self._command
-        if isinstance(render, str):
-            lines = [render.format(result, **self._arguments)]
-        else:
-            lines = list(self._given(render, result)) if render else []
-        if self._as_json:
-            wrapped = {as_object: result} if isinstance(as_object, str) else result
-            print_json(
-                self._given(as_object, result) if callable(as_object) else wrapped, self._stdout
-            )
-            lines = [line for line in lines if isinstance(line, terminal.Aside)]
-        elif empty and all(isinstance(line, terminal.Aside) for line in lines):
-            lines.insert(0, empty)
-        terminal.print_lines(lines)
-        if fails and self._given(fails, result):
-            self._code = max(self._code, 1)
-
-    def _skip(self, error: InputError) -> None:
-        """A bad file is exit 2, though the others have been shown."""
-        terminal.warn(str(error))
-        self._code = 2
-
-    def _given(self, function: Callable[..., Any], result: object) -> Any:
-        names = [*inspect.signature(function).parameters][1:]
-        return function(result, **{n: self._arguments[n] for n in names if n in self._arguments})
 
 
 def _typed(parameter: Parameter) -> _Typed | None:

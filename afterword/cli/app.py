@@ -1,6 +1,5 @@
 """Arrange the commands in groups, and turn errors into one line and an exit code."""
 
-import logging
 import os
 import sys
 from collections.abc import Callable
@@ -11,7 +10,8 @@ import typer
 from typer.core import TyperGroup
 
 import afterword
-from afterword import declaring, terminal
+from afterword import declaring
+from afterword.cli.running import at_terminal, reported
 
 _GROUPS = {
     "": "A memory for coding agents: transcripts in, plain Markdown out.\n\n"
@@ -126,19 +126,11 @@ class _Group(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except (BrokenPipeError, typer.Exit):
+        except typer.Exit:
             raise
-        except Exception as error:
-            from afterword.pipeline.storage.failures import explained, is_foreseen
-
-            if not is_foreseen(error):
-                raise
-            terminal.warn(message := explained(error))
-            if ctx.meta.get("as_json", "--json" in sys.argv):
-                from afterword.cli.adapter import print_json
-
-                print_json({"error": message}, sys.stdout)
-            raise typer.Exit(getattr(error, "exit_code", ctx.meta.get("trouble", 1))) from None
+        except Exception as error:  # noqa: BLE001 - it is raised again unless it is foreseen.
+            as_json = ctx.meta.get("as_json", "--json" in sys.argv)
+            raise typer.Exit(reported(error, as_json, ctx.meta.get("trouble", 1))) from None
 
 
 def group(path: str = "") -> Any:
@@ -166,21 +158,6 @@ def _typer(**options: Any) -> typer.Typer:
     return typer.Typer(rich_markup_mode=None, add_completion=False, **options)
 
 
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        terminal.warn(record.getMessage())
-
-
-_WARNINGS = _Warnings()
-
-
 def run_app() -> None:
-    for stream in (sys.stdout, sys.stderr):  # Cron's locale may not know UTF-8.
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    logging.getLogger("afterword").addHandler(_WARNINGS)
-    logging.getLogger("afterword").propagate = False
-    try:
+    with at_terminal():
         group()()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -104,7 +104,6 @@ def _answers(
     if asked.limit < 1:
         raise InputError("The limit must be 1 or more.")
     with open_workspace(project, progress) as workspace:
-        workspace.index.warm_up()
         shelves, warned = workspace.shelves(all_projects), set[str]()
         for query in queries:
             if len(query) > LONGEST_QUERY:

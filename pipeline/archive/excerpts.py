@@ -2,12 +2,18 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+from afterword.pipeline.archive.folder import Archive
 from afterword.pipeline.archive.pages import FORGOTTEN, Head, Said
+from afterword.pipeline.archive.spreading import spread
 from afterword.pipeline.search.terms import record_terms
 from afterword.pipeline.text.cutting import sections
 
+Values = tuple[object, ...]
+
+_BYTES_A_SECOND = 2_000_000
 _BYTES = 360
 _COLUMNS = {
     **dict.fromkeys(("page", "session_id", "transcript", "agent", "folder"), "string"),
@@ -18,7 +24,18 @@ _COLUMNS = {
 """`size` is the whole turn's length, and `key` is the same for the same text."""
 
 
-def rows_of(head: Head, said: Sequence[Said]) -> Iterator[tuple[object, ...]]:
+def of_pages(paths: Sequence[Path], size: int) -> Iterator[tuple[list[Values], str | None]]:
+    """For each page its rows, or why it has none. `size` is that of them all."""
+    return spread(_of_page, paths, size / _BYTES_A_SECOND)
+
+
+def _of_page(path: Path) -> tuple[list[Values], str | None]:
+    archive = Archive(path.parents[2], warns=False)
+    head = archive.head(path)
+    return list(_rows_of(head, archive.read(head))) if head else [], archive.problems.get(path)
+
+
+def _rows_of(head: Head, said: Sequence[Said]) -> Iterator[Values]:
     session = head.path.name, head.session_id, head.transcript, head.agent, head.folder
     ended, seen = int(head.ended.timestamp()), set()
     for turn, each in enumerate(said):
@@ -31,7 +48,7 @@ def rows_of(head: Head, said: Sequence[Said]) -> Iterator[tuple[object, ...]]:
                 yield *session, *what, *place, int(each.at.timestamp()), ended, key
 
 
-def as_arrow(rows: Sequence[tuple[object, ...]]) -> Any:
+def as_arrow(rows: Sequence[Values]) -> Any:
     import pyarrow as pa
 
     columns = zip(*rows, strict=True) if rows else [()] * len(_COLUMNS)

@@ -30,8 +30,8 @@ def is_unwanted(folder: str, ended: datetime, options: Transcripts) -> bool:
 class Archive:
     """A page that cannot be read is named in a warning, once, and passed over."""
 
-    def __init__(self, home: Path) -> None:
-        self.root = home / "sessions"
+    def __init__(self, home: Path, warns: bool = True) -> None:
+        self.root, self._warns = home / "sessions", warns
         self.index = home / "sessions-index"
         self.notes = self.root / "read.json"
         """What has been read into it. Without this file, everything is read again."""
@@ -86,7 +86,8 @@ class Archive:
     def report(self, path: Path, problem: str) -> None:
         if path not in self.problems:
             self.problems[path] = problem
-            log.warning("%s", problem)
+            if self._warns:
+                log.warning("%s", problem)
 
     @contextmanager
     def _skipping(self, path: Path) -> Iterator[None]:

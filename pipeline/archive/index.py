@@ -5,7 +5,6 @@ Each project has its own tables, so a small one is searched exactly, and is not 
 
 import json
 import logging
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -22,9 +21,10 @@ from afterword.pipeline.archive import excerpts
 from afterword.pipeline.archive.folder import Archive
 from afterword.pipeline.archive.tables import Excerpts, Meanings, Numbers
 from afterword.pipeline.search.embedder import Embedder, full_name
-from afterword.pipeline.search.table import DamageError, as_damage
+from afterword.pipeline.search.table import DamageError, as_damage, version_of
 from afterword.pipeline.storage import spool
 from afterword.pipeline.storage.database import Database
+from afterword.pipeline.storage.files import size_in
 from afterword.pipeline.text.digests import digest
 
 log = logging.getLogger(__name__)
@@ -187,11 +187,13 @@ class ExcerptIndex:
         if known != listing:
             with self._lock:
                 changed, problems = self._update(project, afresh=afresh)
-            if self._db.is_read_only:
-                return Tables(project, changed, Meanings(vectors))
         for name, problem in problems.items():
             self._archive.report(self._archive.folder_of(project) / name, problem)
-        tables = _kept(project, folder, vectors, (_version(folder / _EXCERPTS), _version(vectors)))
+        if known != listing and self._db.is_read_only:
+            return Tables(project, changed, Meanings(vectors))
+        tables = _kept(
+            project, folder, vectors, (version_of(folder / _EXCERPTS), version_of(vectors))
+        )
         if listing and tables.excerpts.dataset is None:
             raise OSError("the table is missing")
         return tables
@@ -225,13 +227,13 @@ class ExcerptIndex:
         if known == listing and known and not thoroughly:
             return old, problems  # Another process has just done it.
         problems = {name: problem for name, problem in problems.items() if name in kept}
-        rows: list[tuple[object, ...]] = []
+        rows: list[excerpts.Values] = []
         changed = sorted(listing.keys() - kept)
-        for done, name in enumerate(changed, 1):
-            if head := archive.head(path := archive.folder_of(project) / name):
-                rows += excerpts.rows_of(head, archive.read(head))
-            if path in archive.problems:
-                problems[name] = archive.problems[path]
+        paths = [archive.folder_of(project) / name for name in changed]
+        read = excerpts.of_pages(paths, sum(size_in(listing[name]) for name in changed))
+        for done, (name, (own, problem)) in enumerate(zip(changed, read, strict=True), 1):
+            rows += own
+            problems |= {name: problem} if problem else {}
             if len(changed) > 200:
                 self._progress("Indexing sessions", done, len(changed))
         path_or_memory = None if self._db.is_read_only else folder / _EXCERPTS
@@ -241,10 +243,3 @@ class ExcerptIndex:
             for other in set(folder.glob("vectors-*")) - {folder / self._vectors}:
                 shutil.rmtree(other, ignore_errors=True)  # Left by another embedder.
         return new, problems
-
-
-def _version(table: Path) -> object:
-    with suppress(FileNotFoundError):
-        versions = table / "_versions"
-        return versions.stat().st_mtime_ns, *sorted(os.listdir(versions))
-    return None

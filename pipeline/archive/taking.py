@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from afterword.pipeline.archive.pages import Form, Said
+from afterword.pipeline.archive.spreading import spread
 from afterword.pipeline.storage.failures import explained
 from afterword.pipeline.transcripts import origins, reading
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.requests import requested_topics
 from afterword.pipeline.transcripts.turns import Cursor, NotATranscriptError, Ran, Turn
 
-_SHARED_FROM_BYTES = 50_000_000
-_MOST_PROCESSES = 8
+_BYTES_A_SECOND = 25_000_000
 
 
 @dataclass
@@ -27,13 +27,7 @@ class Taken:
 
 
 def take_all(transcripts: Sequence[Transcript]) -> Iterator[Taken]:
-    if len(transcripts) < 2 or sum(each.size for each in transcripts) < _SHARED_FROM_BYTES:
-        return map(take, transcripts)
-    from joblib import Parallel, cpu_count, delayed
-
-    together = Parallel(min(cpu_count(), _MOST_PROCESSES), return_as="generator")
-    taken: Iterator[Taken] = together(map(delayed(take), transcripts))
-    return taken
+    return spread(take, transcripts, sum(each.size for each in transcripts) / _BYTES_A_SECOND)
 
 
 def take(transcript: Transcript) -> Taken:

@@ -12,5 +12,4 @@ def search_in(
     workspace: Workspace, shelves: Sequence[Shelf], text: str, limit: int, kind: str | None = None
 ) -> list[Result]:
     index, visibility = workspace.index, workspace.visibility(workspace.project)
-    index.warm_up()
     return index.search(shelves, partial(answer, index, Question(text, limit, kind), visibility))

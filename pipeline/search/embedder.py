@@ -31,6 +31,8 @@ DEFAULT_AS_ONNX = Published(
 )
 _WORD_PIECES = 256
 _BATCH = 16
+_ON_CPU = ["CPUExecutionProvider"]
+_WEIGHTS_APART = "session.optimized_model_external_initializers_file_name"
 
 
 class Embedder(Protocol):
@@ -54,12 +56,6 @@ def load_embedder(name: str, progress: Progress = silent) -> Embedder:
         return _loaded(LibraryEmbedder, name)
     fetch(DEFAULT_AS_ONNX, _default_folder(), progress)
     return _loaded(OnnxEmbedder, str(_default_folder()))
-
-
-def preload_default() -> None:
-    """Have the default embedder ready, if it is on disk."""
-    with suppress(ModelUnavailableError):
-        _loaded(OnnxEmbedder, str(_default_folder()))
 
 
 def _default_folder() -> Path:
@@ -91,10 +87,11 @@ class OnnxEmbedder:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.disable_prepacking", "1")  # Loads sooner.
-        self._session = onnxruntime.InferenceSession(
-            str(Path(folder, "onnx", "model.onnx")), options, providers=["CPUExecutionProvider"]
-        )
+        model = Path(folder, "onnx", "model.onnx")
+        if (prepared := _prepared(model)).is_file():
+            model = prepared
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        self._session = onnxruntime.InferenceSession(str(model), options, providers=_ON_CPU)
 
     def embed(self, texts: Sequence[str], as_query: bool = False) -> Vectors:
         pieces = [self._tokenizer.encode(text).ids for text in texts]
@@ -118,6 +115,36 @@ class OnnxEmbedder:
 
     def knows_word(self, word: str) -> bool:
         return self._tokenizer.token_to_id(word) is not None
+
+
+def _prepared(model: Path) -> Path:
+    """A copy that loads in a tenth of the time: optimised, with weights that are only mapped.
+
+    It is made once for each version of the runtime, where the folder can be written.
+    """
+    import onnxruntime
+
+    folder = model.with_name(f"prepared-{onnxruntime.__version__}")
+    if not folder.is_dir():
+        import shutil
+        from tempfile import TemporaryDirectory
+
+        for older in set(model.parent.glob("prepared-*")) - {folder}:
+            shutil.rmtree(older, ignore_errors=True)
+        # It may fail for want of room, or because another process was first.
+        with suppress(Exception), TemporaryDirectory(dir=model.parent) as scratch:
+            (draft := Path(scratch, "draft")).mkdir()
+            options = onnxruntime.SessionOptions()
+            options.log_severity_level = 4
+            # The next level would tie the copy to this processor.
+            options.graph_optimization_level = (
+                onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+            )
+            options.optimized_model_filepath = str(draft / model.name)
+            options.add_session_config_entry(_WEIGHTS_APART, "weights")
+            onnxruntime.InferenceSession(str(model), options, providers=_ON_CPU)
+            draft.rename(folder)
+    return folder / model.name
 
 
 class LibraryEmbedder:

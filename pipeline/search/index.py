@@ -8,9 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import TypeVar
 
 import numpy as np
@@ -18,13 +16,11 @@ import numpy as np
 from afterword.config.errors import AfterwordError, ModelUnavailableError
 from afterword.config.limits import LARGEST_FILE
 from afterword.config.progress import Progress
-from afterword.config.settings import DEFAULT_EMBEDDER
 from afterword.pipeline.search.embedder import (
     Embedder,
     Vectors,
     full_name,
     load_embedder,
-    preload_default,
 )
 from afterword.pipeline.search.in_memory import TableInMemory
 from afterword.pipeline.search.manifest import Listing, Manifest, summary
@@ -56,15 +52,12 @@ class Index:
         self._root, self._db, self._progress = home / "index", db, progress
         self._embedder_name = full_name(embedder_setting)
         self._open_manifest: Manifest | None = None
-        self._loading: Thread | None = None
         self._is_passed_over = False
         """Whether a read-only index has proved damaged."""
 
     @cached_property
     def embedder(self) -> Embedder | None:
         """None, after one warning, if it cannot be loaded."""
-        if self._loading:
-            self._loading.join()
         try:
             return load_embedder(self._embedder_name, self._progress)
         except (ModelUnavailableError, OSError) as error:  # The cache may be read-only.
@@ -72,13 +65,6 @@ class Index:
 
             log.warning("%s Until then only keywords are matched.", explained(error))
             return None
-
-    def warm_up(self) -> None:
-        """Load the embedder and the table's reader side by side. Faults show when they are used."""
-        if self._embedder_name == DEFAULT_EMBEDDER:
-            self._loading = Thread(target=preload_default, daemon=True)
-            self._loading.start()
-        import_module("lance")
 
     @cached_property
     def _folder(self) -> Path:
@@ -195,8 +181,6 @@ class Index:
             self._root.unlink(missing_ok=True)
 
     def close(self) -> None:
-        if self._loading:
-            self._loading.join()
         if self._open_manifest:
             self._open_manifest.close()
             self._open_manifest = None

@@ -84,13 +84,13 @@ class Shelf:
         return found
 
     def links(self) -> list[Path]:
-        return sorted(Path(entry) for _, entry in self._entries() if entry.is_symlink())
+        return sorted(Path(entry) for _, entry in self._entries(only_links=True))
 
     def is_cut_short(self) -> bool:
         """Whether `listing` stops before the folder ends."""
         return self.is_borrowed and any(islice(self._entries(), MOST_BORROWED, None))
 
-    def _entries(self) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def _entries(self, only_links: bool = False) -> Iterator[tuple[str, os.DirEntry[str]]]:
         """The nearest first. No link to a folder is followed, so there is no loop."""
         folders = [""]
         for prefix in folders:
@@ -101,10 +101,13 @@ class Shelf:
                 if self.is_borrowed or isinstance(error, FileNotFoundError | NotADirectoryError):
                     continue
                 raise
+            if only_links:
+                entries = [e for e in entries if not e.is_file(follow_symlinks=False)]
             for entry in entries:
                 if (name := prefix + entry.name) in self.skipped:
                     continue
                 is_folder = not name.endswith(SUFFIXES) and entry.is_dir(follow_symlinks=False)
                 if is_folder and entry.name not in _NEVER_SEARCHED:
                     folders.append(name + "/")
-                yield name, entry
+                if not only_links or entry.is_symlink():
+                    yield name, entry

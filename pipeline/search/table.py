@@ -4,9 +4,9 @@ import os
 import sqlite3
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +84,22 @@ def as_arrow(rows: Sequence[Row], vectors: Vectors) -> Any:
     return pa.Table.from_pylist(list(rows), schema).append_column("vector", column)
 
 
+def version_of(table: Path) -> object:
+    """Differs after any write. None if there is no table."""
+    with suppress(FileNotFoundError):
+        versions = table / "_versions"
+        return versions.stat().st_mtime_ns, *sorted(os.listdir(versions))
+    return None
+
+
+@lru_cache(maxsize=1)
+def _kept(table: Path, version: object) -> Any:
+    """A server answers many questions from one version, whose keyword index is then in memory."""
+    import lance
+
+    return lance.dataset(str(table))
+
+
 class Table:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -98,9 +114,7 @@ class Table:
         return self._opened()
 
     def _opened(self) -> Any:
-        import lance
-
-        return lance.dataset(str(self._path))
+        return _kept(self._path, version_of(self._path))
 
     def reopen(self) -> None:
         """See what has been written since the last read."""

@@ -152,6 +152,10 @@ def stamp(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 
+def size_in(stamped: str) -> int:
+    return int(stamped.rpartition(":")[2] or 0)
+
+
 def is_inside(path: Path, folder: Path) -> bool:
     """Whether `path` lies in `folder` once links are followed."""
     return _real(path).is_relative_to(_real(folder))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from afterword.pipeline.storage.files import stamp
+from afterword.pipeline.storage.files import size_in, stamp
 from afterword.pipeline.text.decoding import decode
 from afterword.pipeline.text.loose_json import Json
 
@@ -30,7 +30,7 @@ class Transcript:
     @property
     def size(self) -> int:
         """In bytes, or 0 where it has no file of its own."""
-        return 0 if self.database_session else int(self.stamp.rpartition(":")[2] or 0)
+        return 0 if self.database_session else size_in(self.stamp)
 
     @property
     def key(self) -> str:

@@ -1,13 +1,15 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import time
 from datetime import date, datetime, timedelta
 
 import pytest
 
 import afterword
-from afterword.pipeline.archive import tables, taking
+from afterword.pipeline.archive import spreading, tables
 from tests.support import conversation, record, write_lines
 
 FLAKY = (
@@ -419,10 +421,13 @@ def test_several_processes_read_what_one_would(transcript, monkeypatch):
     transcript(*LABELS, session="s2").with_name("bad.jsonl").write_text(
         '{"sessionId": "x", "type": "user", "message": {"content": 7}}\n'
     )
-    monkeypatch.setattr(taking, "_SHARED_FROM_BYTES", 0)
+    monkeypatch.setattr(spreading, "_are_started", True)
+    monkeypatch.setattr(spreading, "_USED_FROM_SECONDS", 0)
     done = afterword.archive(keywords_only=True)
     get_reusable_executor().shutdown()
     assert done.sessions == 2 and "bad.jsonl: its messages have a shape" in done.failures[0]
+    monkeypatch.setattr(spreading, "_are_started", False)
+    assert LABELS[1] in said("thermal stock")
 
 
 def test_install_says_what_it_keeps_and_makes_it_searchable(transcript, cli, home):
@@ -441,3 +446,12 @@ def test_install_leaves_the_embedding_to_the_background(transcript, home):
     while afterword.recall("crate").waiting.unembedded and time.monotonic() < deadline:
         time.sleep(0.3)
     assert not afterword.recall("crate").waiting.unembedded
+
+
+def test_the_short_way_into_recall_gives_what_the_long_one_does(transcript, project, cli):
+    afterword.grade(transcript(*LABELS))
+    entry = [sys.executable, "-m", "afterword", "--project"]
+    for folder in (project, project / "missing"):
+        done = subprocess.run([*entry, folder, "recall", "paper", "--json"], capture_output=True)
+        usual = cli("--project", folder, "recall", "paper", "--json")
+        assert (done.returncode, json.loads(done.stdout)) == (usual.code, usual.json)
