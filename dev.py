@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Set up `.venv` in this checkout if need be, then do one thing in it. Needs only Python 3.11.
 
-demo      grade the example transcripts with the embedded model, and ask a question
+demo      search the example transcripts, then have the embedded model learn from them
 test      run ruff, mypy, import-linter and the tests; more arguments go to pytest alone
 record    record the cassettes again from the embedded model
 install   only set up
@@ -52,11 +52,21 @@ def demo() -> None:
     (folder / "tidepool" / ".git").mkdir(parents=True)  # A project of its own, not this checkout.
     (folder / "tidepool" / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
     home = {"AFTERWORD_HOME": str(folder / "home")}
-    call("afterword", "setup", **home)
-    for arguments in (["run", "examples/transcripts"], ["recall", "how do I install a package?"]):
+    (folder / "home").mkdir()
+    (folder / "home" / "config.toml").write_text("transcripts.discover = false\n")  # Not yours.
+
+    def show(*arguments: str) -> None:
         shown = " ".join(f'"{each}"' if " " in each else each for each in arguments)
         print(f"\n$ afterword {shown}", flush=True)
         call("afterword", "--project", ".demo/tidepool", *arguments, **home)
+
+    show("archive", "examples/transcripts")
+    show("recall", "why not Redis?", "-n", "2")
+    show("recap")
+    print("\nThat needed no language model. Learning memories does; Ctrl-C stops here.", flush=True)
+    call("afterword", "setup", **home)
+    show("run", "examples/transcripts")
+    show("recall", "how do I install a package?", "-n", "1")
     print(f"\nThe memories are Markdown files under {folder / 'home' / 'memory'}.")
 
 

@@ -112,6 +112,7 @@ def test_an_echo_of_a_stored_memory_adds_no_source(model, transcript):
     assert stored.path.read_bytes() == before
 
 
+@pytest.mark.usefixtures("no_embedder")
 def test_a_huge_turn_is_bounded_and_never_stored_raw(model, transcript, home):
     path = transcript(
         "".join(f"Step {n} of the skill says to tune the zither.\n" for n in range(22_000))
@@ -128,6 +129,7 @@ def test_a_huge_turn_is_bounded_and_never_stored_raw(model, transcript, home):
 
 
 @pytest.mark.parametrize("window", [4096, 2400])
+@pytest.mark.usefixtures("no_embedder")
 def test_a_dense_transcript_is_covered_within_the_window(model, transcript, configure, window):
     """The smaller window is one that afterword has not been told about."""
     configure("[limits]\ncalls_per_minute = 1000")

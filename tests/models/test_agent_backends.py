@@ -190,6 +190,7 @@ def test_variables_that_would_bill_a_key_are_removed(agent, session, monkeypatch
 
 
 @only("codex")
+@pytest.mark.usefixtures("no_embedder")
 def test_a_huge_turn_goes_bounded_and_redacted_on_stdin(agent, transcript, home):
     agent.will(error="Internal error")
     huge = f"{FACT} Use {MADE_UP_KEY}. " + " ".join(f"Step {n} is slow." for n in range(70_000))

@@ -68,6 +68,7 @@ def test_pruning_under_a_fast_clock_gives_no_second_cap(tmp_path):
             ledger.reserve("m", "extract", 1, 1, 0)
 
 
+@pytest.mark.usefixtures("no_embedder")
 def test_the_room_that_a_graded_backlog_took_is_given_back(transcript, home):
     for number in range(20):
         said = (f"Step {n} of run {number} went through. " * 100 for n in range(20))
