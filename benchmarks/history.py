@@ -2,7 +2,7 @@
 
 python benchmarks/history.py first TRANSCRIPTS   from a new home to an answer, over 500 MB
 python benchmarks/history.py large SESSIONS      a cold recall over 100,000 excerpts
-python benchmarks/history.py server              a recall over MCP, against a cold one
+python benchmarks/history.py server [MEMORIES]   a recall over MCP, against a cold one
 python benchmarks/history.py fit SESSIONS        the ranking's weights, from labelled sessions
 """
 
@@ -65,9 +65,9 @@ def _only_agents_of(folder: Path) -> dict[str, object]:
     return {"HOME": folder, "AFTERWORD_MODELS": models_folder(), "AFTERWORD_MODEL": "none"}
 
 
-def _with_memories(scratch: Path, name: str) -> Command:
+def _with_memories(scratch: Path, name: str, count: int = 10_000) -> Command:
     store = new_store(scratch, name)
-    for number, text in enumerate(made_up(10_000)):
+    for number, text in enumerate(made_up(count)):
         write_memory(store, number, text)
     return Command([AFTERWORD, "recall", QUESTION], {"AFTERWORD_HOME": scratch / name})
 
@@ -111,10 +111,10 @@ def _share_of_exact(project: Path, questions: list[str]) -> float:
     return shared / (5 * len(questions))
 
 
-def server(scratch: Path) -> None:
+def server(scratch: Path, memories: str = "10000") -> None:
     import mcp
 
-    cold = _with_memories(scratch, "home")
+    cold = _with_memories(scratch, "home", int(memories))
     ((seconds, _),) = side_by_side({"cold": cold}, runs=9).values()
     arguments = ["--project", str(scratch), "mcp"]
     started = mcp.StdioServerParameters(command=AFTERWORD, args=arguments, env=dict(os.environ))
@@ -180,6 +180,6 @@ if __name__ == "__main__":
     tasks = {"first": first, "large": large, "server": server, "fit": fit}
     if sys.argv[1:2] not in ([name] for name in tasks):
         sys.exit(__doc__)
-    arguments = [str(Path(each).resolve()) for each in sys.argv[2:]]
+    arguments = [each if each.isdigit() else str(Path(each).resolve()) for each in sys.argv[2:]]
     with tempfile.TemporaryDirectory() as name:
         tasks[sys.argv[1]](Path(name), *arguments)
