@@ -139,7 +139,7 @@ def fit(scratch: Path, sessions: str) -> None:
     from scipy.optimize import minimize
 
     import afterword
-    from afterword.pipeline.archive.ranking import best_turns
+    from afterword.pipeline.archive.ranking import WEIGHTS, best_turns
     from afterword.pipeline.jobs.opening import open_workspace
 
     new_store(scratch, "home")
@@ -151,7 +151,7 @@ def fit(scratch: Path, sessions: str) -> None:
         tables = workspace.excerpts.search([workspace.project.key], list)
         for path, label in labels.items():
             # There are fewer questions about details, and they are what excerpts are for.
-            for weight, item in [(4, label["history"]), *((1, each) for each in label["keep"])]:
+            for weight, item in [(2, label["history"]), *((1, each) for each in label["keep"])]:
                 text, spans = item["question"], item["evidence"]
                 vector = embedder.embed([text])[0] if embedder.can_read(text) else None
                 turns = best_turns(tables, text, vector, None, 5)[:80]
@@ -164,7 +164,7 @@ def fit(scratch: Path, sessions: str) -> None:
         surprise = sum(weight * np.log(o.sum() / o[right].sum()) for weight, o, right in odds)
         return surprise + 0.05 * weights @ weights
 
-    fitted = minimize(loss, np.zeros(5), method="L-BFGS-B").x
+    fitted = minimize(loss, np.zeros(len(WEIGHTS)), method="L-BFGS-B").x
     print((fitted / fitted[0]).round(2))
 
 

@@ -18,7 +18,7 @@ _BYTES = 360
 _COLUMNS = {
     **dict.fromkeys(("page", "session_id", "transcript", "agent", "folder"), "string"),
     **dict.fromkeys(("speaker", "form", "text", "terms"), "string"),
-    **dict.fromkeys(("turn", "part", "line", "size"), "int32"),
+    **dict.fromkeys(("turn", "turns", "part", "line", "size"), "int32"),
     **dict.fromkeys(("at", "ended", "key"), "int64"),
 }
 """`size` is the whole turn's length, and `key` is the same for the same text."""
@@ -44,7 +44,7 @@ def _rows_of(head: Head, said: Sequence[Said]) -> Iterator[Values]:
             if key not in seen:
                 seen.add(key)
                 what = each.speaker, each.form, text, record_terms(text)
-                place = turn, part, each.line, len(each.text)
+                place = turn, len(said), part, each.line, len(each.text)
                 yield *session, *what, *place, int(each.at.timestamp()), ended, key
 
 

@@ -29,7 +29,7 @@ from afterword.pipeline.text.digests import digest
 
 log = logging.getLogger(__name__)
 
-_LAYOUT = 1
+_LAYOUT = 2
 """Raised whenever rows are built differently, which builds them again."""
 _EMBEDDED_AT_ONCE = 256
 _EMBEDDING = "Embedding excerpts"

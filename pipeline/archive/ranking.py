@@ -18,7 +18,7 @@ from afterword.pipeline.text import words
 _BY_KEYWORD, _BY_MEANING = 150, 100
 _RELEVANT = 0.38
 """Similarity plus a share for the question's words that occur, below which a turn is a guess."""
-_EACH_FURTHER_OF_A_SESSION = 0.05
+_EACH_FURTHER_OF_A_SESSION = 0.06
 """Taken off a score, so that one session does not fill an answer on a guess."""
 _TYPICAL_LENGTH = 150
 _SHORTEST_REQUEST = 25
@@ -33,9 +33,15 @@ class Signals(NamedTuple):
     words_in_session: float
     brevity: float
     """A short aside has some of the words, and says nothing."""
+    similarity_in_session: float
+    words_in_turn_before: float
+    """An answer seldom repeats the words of its question."""
+    by_user: float
+    lateness: float
+    """How far into its session it came. What is settled is said last."""
 
 
-WEIGHTS = Signals(1.0, 0.59, 0.45, 1.14, -0.68)
+WEIGHTS = Signals(1.0, 0.42, 0.51, 0.94, -0.72, 1.49, 0.3, 0.14, 0.16)
 """Fitted by `benchmarks/history.py fit`."""
 
 
@@ -78,9 +84,11 @@ def best_turns(
     def near(row: Row) -> float:
         return usual if row["near"] is None else float(row["near"])
 
+    heard_in = {turn: set().union(*(r["heard"] for r in parts)) for turn, parts in turns.items()}
+    nearest = {row["page"]: near(row) for row in sorted(rows, key=near)}
     ranked = []
-    for (page, _), parts in turns.items():
-        heard = set().union(*(row["heard"] for row in parts))
+    for (page, turn), parts in turns.items():
+        heard, before = heard_in[page, turn], heard_in.get((page, turn - 1), ())
         covered = words.coverage(asked.stems, heard)
         best = max(parts, key=lambda row: near(row) + 0.5 * row["keywords"] / best_keywords)
         if not _is_relevant(len(heard), covered, (row["near"] for row in parts)):
@@ -93,6 +101,10 @@ def best_turns(
             words_in_turn=sum(rarity[stem] for stem in heard) / all_rarity,
             words_in_session=in_session / all_rarity,
             brevity=math.exp(-size / _TYPICAL_LENGTH) * (1 - covered),
+            similarity_in_session=nearest[page],
+            words_in_turn_before=sum(rarity[stem] for stem in before) / all_rarity,
+            by_user=best["speaker"] == "user" and best["form"] in ("said", "answered"),
+            lateness=best["turn"] / best["turns"],
         )
         best["score"] = sum(map(operator.mul, WEIGHTS, best["signals"]))
         ranked.append(best)

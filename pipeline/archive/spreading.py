@@ -1,5 +1,6 @@
 """Spread work over the cores, where there is enough of it to pay for starting processes."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -9,6 +10,11 @@ _Result = TypeVar("_Result")
 _MOST_PROCESSES = 8
 _STARTED_FROM_SECONDS, _USED_FROM_SECONDS = 2.0, 0.1
 _are_started = False
+
+
+def _apart(function: Callable[[_Item], _Result], item: _Item) -> _Result:
+    gc.set_threshold(100_000)  # Parsing makes many objects, and no cycles.
+    return function(item)
 
 
 def spread(
@@ -22,5 +28,5 @@ def spread(
 
     _are_started = True  # joblib keeps them for the next call.
     together = Parallel(min(cpu_count(), _MOST_PROCESSES), return_as="generator")
-    results: Iterator[_Result] = together(map(delayed(function), items))
+    results: Iterator[_Result] = together(delayed(_apart)(function, item) for item in items)
     return results

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +32,8 @@ from afterword.pipeline.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
-_WRITTEN_AT_ONCE = 50
+_WRITTEN_AT_ONCE = 200
+_WORTH_A_BAR = 20
 _INDEXED = "archive indexed"
 
 
@@ -134,11 +134,14 @@ class _Pass:
             for project in self._workspace.all_projects():
                 self._apply_screen(project)
             changed = sorted(self._changed(again), key=lambda each: -each.changed_at)
-            taken, done = take_all(changed), 0
-            while group := list(islice(taken, _WRITTEN_AT_ONCE)):
-                self._keep(group)
-                if len(changed) > _WRITTEN_AT_ONCE:
-                    self._workspace.progress("Archiving", done := done + len(group), len(changed))
+            group = []
+            for done, taken in enumerate(take_all(changed), 1):
+                group.append(taken)
+                if len(group) == _WRITTEN_AT_ONCE or done == len(changed):
+                    self._keep(group)
+                    group = []
+                if len(changed) > _WORTH_A_BAR:
+                    self._workspace.progress("Archiving sessions", done, len(changed))
             if not self._sources.paths:
                 found = {transcript.key for transcript, _ in self._sources.found}
                 self._notes = {k: n for k, n in self._notes.items() if k in found or is_there(k)}
