@@ -50,7 +50,7 @@ def first(scratch: Path, transcripts: str) -> None:
             "json.loads": Command([sys.executable, "-c", BARE_PASS, folder]),
             "archive, recall": Command(["sh", "-c", script, "{}"], _only_agents_of(scratch)),
         },
-        runs=3,
+        runs=5,
     ).values()
     report("To keyword answers, against a bare pass", archived[0] / bare[0], most=4)
 
