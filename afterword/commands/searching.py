@@ -56,6 +56,7 @@ def recall(
     all_projects: bool = False,
     deep: bool = False,
     unfinished: bool = False,
+    stored_only: bool = False,
     since: date | None = None,
     until: date | None = None,
     project: Folder = None,
@@ -64,9 +65,10 @@ def recall(
     """Search this project's stores and past sessions, and the global memories.
 
     `unfinished` is for search as you type: the last word also matches as the start of a word.
+    With `stored_only`, past sessions are not looked at.
     """
     asked = Question("", limit, kind, since, until, deep, unfinished)
-    (found,) = _answers(_one(query), asked, all_projects, project, progress)
+    (found,) = _answers(_one(query), asked, all_projects, project, progress, stored_only)
     return found
 
 
@@ -100,6 +102,7 @@ def _answers(
     all_projects: bool,
     project: Folder,
     progress: Progress | None,
+    stored_only: bool = False,
 ) -> Iterator[Recall]:
     if asked.limit < 1:
         raise InputError("The limit must be 1 or more.")
@@ -110,9 +113,12 @@ def _answers(
                 raise InputError(f"The query is over {LONGEST_QUERY} characters. Shorten it.")
             kind = asked.kind and asked.kind.lower()
             question = replace(asked, text=well_formed(query), kind=kind)
+            results = _stored(workspace, shelves, question, all_projects, warned)
+            if stored_only:
+                yield Recall(results=results, sessions=[], waiting=Waiting())
+                continue
             recap = None if kind else recap_if_asked(workspace, question.text)
             past, excerpts = Excerpting(workspace, all_projects), []
-            results = _stored(workspace, shelves, question, all_projects, warned)
             if query.strip() and not recap and kind in (None, _SESSION) and past.has_any:
                 try:
                     excerpts = past.search(question)

@@ -22,8 +22,8 @@ def give_recall(event: str, prompt: str, folder: str) -> None:
     from afterword.commands.searching import recall
     from afterword.pipeline.brief.wording import as_evidence, entry
 
-    if prompt.strip():
-        found = recall(prompt.strip()[:_LONGEST_PROMPT], limit=_RECALLED, project=folder).results
+    if asked := prompt.strip()[:_LONGEST_PROMPT]:
+        found = recall(asked, limit=_RECALLED, stored_only=True, project=folder).results
         lines = [entry(each.snippet, each.id) for each in found if not each.labels]
         _reply(event, as_evidence(lines) if lines else "", "")
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, cast
 
 from afterword.pipeline.markdown import frontmatter
 from afterword.pipeline.text.dates import parse_time, timestamp
-from afterword.pipeline.text.decoding import decode, whole_number
+from afterword.pipeline.text.decoding import decode, tidied, whole_number
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.transcripts.turns import Role
 
@@ -22,10 +22,12 @@ Form = Literal["said", "answered", "pasted", "ran"]
 FORGOTTEN = "[forgotten]"
 """Stands in for a sentence."""
 
-_HEADING = re.compile(
-    r"(?im)^## (user|assistant) (said|answered|pasted|ran), ([^,\n]+)(?:, line (\d+))?[ \t]*$"
+_HEADING = re.compile(r"(?m)^(#.*)$")
+_TURN = re.compile(
+    r"(?i)## (user|assistant) (said|answered|pasted|ran), ([^,]+)(?:, line (\d+))?\s*"
 )
 _QUOTE_MARK = re.compile(r"(?m)^> ?")
+_MOST_LINES_OF_A_HEAD = 100
 _TEXT_FIELDS = ("session_id", "transcript", "agent", "folder", "branch")
 
 
@@ -80,7 +82,7 @@ def written(head: Head, said: Sequence[Said]) -> bytes:
 
 def head_of(path: Path, opening: bytes) -> Head:
     """Raises `ValueError`."""
-    fields = frontmatter.read(decode(opening).partition("\n## ")[0].split("\n"))
+    fields = frontmatter.read(tidied(decode(opening)).partition("\n## ")[0].split("\n"))
     started, ended = (parse_time(fields.get(name)) for name in ("started", "ended"))
     if not (started and ended and fields.get("session_id")):
         raise ValueError("its front matter lacks `session_id`, `started` or `ended`")
@@ -93,11 +95,16 @@ def said_in(content: bytes) -> list[Said]:
     """Raises `ValueError`."""
     if "\0" in (text := decode(content)):
         raise ValueError("it is binary")
-    pieces, said = iter(_HEADING.split(text)[1:]), []
-    for speaker, form, time, line, quote in zip(*[pieces] * 5, strict=True):
-        if not (at := parse_time(time)):
-            raise ValueError(f"`{time[:40]}` is not a time")
+    lines = text.split("\n", _MOST_LINES_OF_A_HEAD)
+    before, *pieces = _HEADING.split("\n".join(lines[frontmatter.length(lines) :]))
+    if before.strip():
+        raise ValueError("its first turn has no heading")
+    said = []
+    for heading, quote in zip(pieces[::2], pieces[1::2], strict=True):
+        turn = _TURN.fullmatch(tidied(heading))
+        if not (turn and (at := parse_time(turn[3]))):
+            raise ValueError(f"`{heading[:60]}` does not name a speaker and a time")
         if body := _QUOTE_MARK.sub("", quote).strip():
-            who, how = cast(Role, speaker.lower()), cast(Form, form.lower())
-            said.append(Said(who, how, body, whole_number(line or ""), at))
+            who, how = cast(Role, turn[1].lower()), cast(Form, turn[2].lower())
+            said.append(Said(who, how, body, whole_number(turn[4] or ""), at))
     return said

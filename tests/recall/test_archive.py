@@ -10,7 +10,9 @@ import pytest
 
 import afterword
 from afterword.pipeline.archive import spreading, tables
-from tests.support import conversation, record, write_lines
+from tests.support import conversation, record, snapshot, write_lines
+from tests.support.hooking import context, fire
+from tests.support.modes import read_only
 
 FLAKY = (
     "The weighing test fails about once a day. Which one is it, and why?",
@@ -345,7 +347,12 @@ def test_a_typed_request_keeps_its_topic_out(transcript, home):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda b: b"\0\1\2" * 99, lambda b: b[:20], lambda b: b.replace(b"said, 2026", b"said, soon")],
+    [
+        lambda page: b"\0\1\2" * 99,
+        lambda page: page[:20],
+        lambda page: page.replace(b"said, 2026", b"said, soon"),
+        lambda page: page.replace(b"## assistant", b"## somebody"),
+    ],
 )
 def test_a_damaged_page_is_named_and_skipped(transcript, home, cli, damage):
     transcript(*FLAKY)
@@ -363,6 +370,7 @@ def test_a_page_edited_by_hand_shows_in_the_next_answer(transcript, home):
     transcript(*LABELS)
     afterword.archive()
     text = (page := pages(home)[0]).read_text().replace("62 mm", "38 mm").replace("\n", "\r\n")
+    text = text.replace("assistant said", "Assistant\xa0said")
     page.write_bytes(text.encode("utf-8-sig"))
     afterword.archive()
     assert said("thermal stock")[0] == LABELS[1].replace("62", "38")
@@ -455,3 +463,27 @@ def test_the_short_way_into_recall_gives_what_the_long_one_does(transcript, proj
         done = subprocess.run([*entry, folder, "recall", "paper", "--json"], capture_output=True)
         usual = cli("--project", folder, "recall", "paper", "--json")
         assert (done.returncode, json.loads(done.stdout)) == (usual.code, usual.json)
+
+
+@pytest.mark.parametrize("index", ["current", "stale", "absent"])
+def test_a_read_only_home_answers_from_its_pages(transcript, home, cli, index):
+    transcript(*LABELS)
+    transcript(*FLAKY, session="s2")
+    afterword.archive()
+    if index == "stale":
+        pages(home)[1].unlink()
+    if index == "absent":
+        shutil.rmtree(home / "sessions-index")
+    before = snapshot(home)
+    with read_only(home):
+        assert LABELS[1] in said("thermal stock")
+        assert bool(said("test_tare_after_restart")) == (index != "stale")
+        assert cli("recap").code == cli("sessions").code == 0
+    assert snapshot(home) == before
+
+
+def test_the_prompt_hook_adds_no_excerpt(transcript, project):
+    afterword.grade(transcript(*LABELS))
+    afterword.remember("Crate labels are ordered from the cooperative.")
+    told = context(fire("UserPromptSubmit", "--recall", cwd=project, prompt="crate labels"))
+    assert "cooperative" in told and "Which paper" not in told
