@@ -85,15 +85,16 @@ def large(scratch: Path, sessions: str) -> None:
             for _ in range(100)
         )
         (folder / f"{number}.jsonl").write_text("\n".join(map(json.dumps, turns)))
-    afterword.archive(folder)
+    # Apart and first, since a child's peak memory starts from this process's.
+    Command([AFTERWORD, "archive", folder], beside.variables).run()
+    few, many = side_by_side({"memories": alone, "and excerpts": beside}, runs=9).values()
+    report("100,000 excerpts against none", many[0] / few[0], most=1.5)
+    report("Its memory in MB", many[1], most=600)
     (small := scratch / "small").mkdir()
     labels = _labels(sessions)
     afterword.archive(*map(_transcript, labels[:10]), project=small)
     questions = [json.loads(path.read_text())["history"]["question"] for path in labels]
     report("Share of an exact search's results", _share_of_exact(small, questions), least=0.95)
-    few, many = side_by_side({"memories": alone, "and excerpts": beside}, runs=9).values()
-    report("100,000 excerpts against none", many[0] / few[0], most=1.5)
-    report("Its memory in MB", many[1], most=600)
 
 
 def _share_of_exact(project: Path, questions: list[str]) -> float:
