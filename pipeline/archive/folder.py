@@ -12,7 +12,8 @@ from afterword.config.limits import LARGEST_MARKDOWN_TRANSCRIPT
 from afterword.config.settings import Transcripts
 from afterword.pipeline.archive import pages
 from afterword.pipeline.archive.pages import Head, Said
-from afterword.pipeline.storage.files import is_inside, read_if_present, stamp
+from afterword.pipeline.storage.files import read_if_present, stamp
+from afterword.pipeline.transcripts.queue import is_excluded
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def is_unwanted(folder: str, ended: datetime, options: Transcripts) -> bool:
     days = options.archive_days
     if days is not None and (not days or ended.timestamp() < time.time() - days * 86400):
         return True
-    return bool(folder) and any(is_inside(Path(folder), each) for each in options.exclude)
+    return bool(folder) and is_excluded(Path(folder), options)
 
 
 class Archive:

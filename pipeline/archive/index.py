@@ -127,8 +127,10 @@ class ExcerptIndex:
                 manifest.unlink()
             self.refresh()
 
-    def embed(self, embedder: Embedder, must_stop: Callable[[], bool], wait: bool) -> None:
-        """Give the excerpts their vectors, the newest of all projects first.
+    def embed(
+        self, embedder: Embedder, total: int, must_stop: Callable[[], bool], wait: bool
+    ) -> None:
+        """Give the `total` excerpts that wait their vectors, the newest of all projects first.
 
         While another process is at it, this one shows its progress, or without `wait` returns.
         """
@@ -148,20 +150,21 @@ class ExcerptIndex:
                 return left * wait
             return left
 
-        total = self.refresh()
         self._progress(_EMBEDDING, 0, total)
         while not must_stop() and (left := self.search(self._archive.projects(), step)):
             self._progress(_EMBEDDING, max(0, total - left), total)
         self._progress(_EMBEDDING, total, total)
 
-    def add_vectors(self, tables: Tables, embedder: Embedder) -> None:
-        """For one batch of the newest that have none."""
+    def add_vectors(self, tables: Tables, embedder: Embedder) -> Tables:
+        """For one batch of the newest that have none. Returns the tables as they then are."""
         places, path = tables.unembedded[:_EMBEDDED_AT_ONCE], self._root / tables.project
         if rows := tables.excerpts.take(places.tolist(), ["key", "text"]):
             vectors = embedder.embed([row["text"] for row in rows])
             with self._lock:
                 Meanings(path / self._vectors).add(np.array([row["key"] for row in rows]), vectors)
                 self._tidy(tables.project)
+            return self._current(tables.project) or tables
+        return tables
 
     def _tidy(self, project: str, thoroughly: bool = False) -> None:
         """Call under the lock."""

@@ -53,12 +53,12 @@ class Story:
 
     @cached_property
     def last_request(self) -> Passage:
-        asked = main_request(reversed(self._all))
+        asked = self._last_asked
         return self._opening(asked_in(asked)) if asked else []
 
     @cached_property
     def since_last_request(self) -> "Story":
-        asked = main_request(reversed(self._all))
+        asked = self._last_asked
         return Story(self._all[self._all.index(asked) :]) if asked else self
 
     @cached_property
@@ -170,6 +170,10 @@ class Story:
     def _reporting(self) -> Sequence[Exchange]:
         """Up to the reply after the last real request: what follows is only committing it."""
         return self._all[: self._all.index(self._tasks[-1]) + 2] if self._tasks else self._all
+
+    @cached_property
+    def _last_asked(self) -> Exchange | None:
+        return main_request(reversed(self._all))
 
     @cached_property
     def _report(self) -> list[Sentence]:

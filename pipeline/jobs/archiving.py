@@ -94,7 +94,7 @@ def embed(workspace: Workspace, must_stop: Callable[[], bool], wait: bool) -> in
     """`index`, with its failures raised."""
     waiting = workspace.excerpts.refresh() if workspace.archive.projects() else 0
     if waiting and not must_stop() and (embedder := workspace.index.embedder):
-        workspace.excerpts.embed(embedder, must_stop, wait)
+        workspace.excerpts.embed(embedder, waiting, must_stop, wait)
         return workspace.excerpts.refresh()
     return waiting
 

@@ -17,7 +17,7 @@ from afterword.pipeline.archive.pages import Form, Said, excerpt_id
 from afterword.pipeline.archive.ranking import Span
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs.screening import Screen
-from afterword.pipeline.search.recall import Question, reranked, snippet_of
+from afterword.pipeline.search.recall import RERANKED, Question, best_coverage, reranked, snippet_of
 from afterword.pipeline.search.rows import Row
 from afterword.pipeline.search.terms import Asked
 from afterword.pipeline.storage import projects
@@ -27,7 +27,6 @@ from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.transcripts.turns import Role
 from afterword.pipeline.workspace import Workspace
 
-_RERANKED = 20
 EMBEDDED_IN_PASSING = 32
 """So few wait no longer, and are embedded by the next question."""
 _ID = re.compile(r"([0-9a-f]{10})-(\d{1,9})")
@@ -126,17 +125,13 @@ class Excerpting:
         index, embedder = self._workspace.excerpts, self._workspace.index.embedder
 
         def rows_for(found: list[Tables]) -> list[Row]:
+            are_few = sum(len(tables.unembedded) for tables in found) <= EMBEDDED_IN_PASSING
+            if embedder and are_few and not self._workspace.db.is_read_only:
+                found = [index.add_vectors(tables, embedder) for tables in found]
             self._unembedded = sum(len(tables.unembedded) for tables in found)
             return list(islice(filter(self._is_open, self._ranked(found, question)), wanted))
 
-        def embed_the_last_few(found: list[Tables]) -> None:
-            if embedder and sum(len(each.unembedded) for each in found) <= EMBEDDED_IN_PASSING:
-                for tables in found:
-                    index.add_vectors(tables, embedder)
-
-        wanted = max(question.limit, _RERANKED * question.deep)
-        if not self._workspace.db.is_read_only:
-            index.search(self._keys, embed_the_last_few)
+        wanted = max(question.limit, RERANKED * question.deep)
         rows = index.search(self._keys, rows_for)
         if question.deep and rows:
             rows = reranked(question.text, [row | {"title": ""} for row in rows])
@@ -190,8 +185,8 @@ class Excerpting:
         then, ever = best(period.rest, span), best(question.text, given)
         naming = [row for row in ever if period.named.lower() in row["text"].lower()]
         rows = sorted(then + naming, key=lambda row: -row["score"])
-        covered = partial(_covered, Asked(period.rest))
-        rows = ever + rows if covered(then[:_RERANKED]) < covered(ever[:1]) else rows
+        covered = partial(best_coverage, Asked(period.rest))
+        rows = ever + rows if covered(then[:RERANKED]) < covered(ever[:1]) else rows
         return iter({(row["page"], row["turn"]): row for row in rows}.values())
 
     def _is_open(self, row: Row) -> bool:
@@ -222,10 +217,6 @@ class Excerpting:
             source=self._workspace.archive.folder_of(row["project"]) / row["page"],
             **{name: row[name] for name in same},
         )
-
-
-def _covered(asked: Asked, rows: Sequence[Row]) -> float:
-    return max((asked.coverage(row["terms"]) for row in rows), default=-1.0)
 
 
 def _moment(seconds: int) -> datetime:

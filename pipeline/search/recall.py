@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from functools import partial
 from itertools import islice
 
 from afterword.pipeline.blocks.kinds import Value
@@ -20,7 +21,7 @@ from afterword.pipeline.text.dates import day_in, start_of, timestamp
 from afterword.pipeline.text.periods import Period, asks_for_decisions, has_subject, period_in
 
 _CANDIDATES = 60
-_RERANKED = 20
+RERANKED = 20
 _KEYWORD_WEIGHT = 0.3
 _RELEVANT = 0.36
 """Similarity plus a share for the query's words that occur, below which a result is a guess."""
@@ -76,7 +77,7 @@ def answer(
         rows = _ranked(index, text, asked, condition, count)
         rows = [row for row in rows if visibility.may_answer(record(row), asked.stems)]
         if question.deep and rows:
-            return reranked(text, rows[: max(_RERANKED, question.limit)])
+            return reranked(text, rows[: max(RERANKED, question.limit)])
         return rows
 
     def newest(condition: str | None) -> list[Row]:
@@ -136,15 +137,16 @@ def _is_a_decision(row: Row) -> bool:
 
 def _selected(period: Period, of_then: list[Row], of_any_time: list[Row]) -> list[Row]:
     """The date may be part of the subject, so it selects only if the period answers as well."""
-    subject = Asked(period.rest)
-
-    def covered(rows: list[Row]) -> float:
-        return max((subject.coverage(row["terms"]) for row in rows), default=-1.0)
-
+    covered = partial(best_coverage, Asked(period.rest))
     if (best := covered(of_then)) < covered(of_any_time[:1]):
         return _joined(of_any_time, of_then)
     about_it = [row for row in of_any_time if _speaks_of(row, period) and covered([row]) >= best]
     return _joined(about_it, of_then)
+
+
+def best_coverage(asked: Asked, rows: Sequence[Row]) -> float:
+    """Less than any row's where there is none."""
+    return max((asked.coverage(row["terms"]) for row in rows), default=-1.0)
 
 
 def _worded_so(text: str, rows: list[Row]) -> list[Row]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from afterword.config.dates import moment_of
 
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+
 _MILLISECONDS_FROM = 1e11
 # Only where one stands. Its end keeps `2026-03-045` and the version `2026.3.4.1` from being days.
 _WRITTEN = re.compile(

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from afterword.pipeline.text import words
-from afterword.pipeline.text.dates import parse_day
+from afterword.pipeline.text.dates import WEEKDAYS, parse_day
 from afterword.pipeline.text.patterns import lazy
 
 _MONTHS = """january february march april may june july august september october november
     december""".split()
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
 _DAYS_IN = {"hour": 1 / 24, "day": 1, "week": 7, "fortnight": 14, "month": 31, "year": 366}
 _DAYS_BACK = {"day before yesterday": 2, "yesterday": 1, "last night": 1}
@@ -27,7 +26,7 @@ _POINT = (
     rf"{_YEAR}(?:-\d\d?-|/\d\d?/)\d\d?|{_YEAR}年\d\d?月(?:\d\d?日)?|{_YEAR}-\d\d"
     rf"|(?:\d\d\.\d\d\.|\d\d?/\d\d?/){_YEAR}"
     rf"|(?:{_ORDINAL}\.? (?:of )?{_ANY_MONTH}|{_ANY_MONTH} {_ORDINAL})(?:,? {_YEAR})?"
-    rf"|{_ANY_MONTH},? (?:of )?{_YEAR}|(?:last |this )?(?:{_MONTH}|{'|'.join(_WEEKDAYS)})"
+    rf"|{_ANY_MONTH},? (?:of )?{_YEAR}|(?:last |this )?(?:{_MONTH}|{'|'.join(WEEKDAYS)})"
     r"|day before yesterday|yesterday|today|tonight|last night|this (?:morning|afternoon|evening)"
     rf"|(?:{_COUNT}) (?:{_UNIT})s? ago|(?:last|past|previous) (?:{_COUNT}) (?:{_UNIT})s"
     rf"|(?:this|last|past|previous) (?:weekend|{_UNIT})|{_YEAR}"
@@ -130,8 +129,8 @@ def _span(point: str, today: date) -> tuple[date, date]:
     *opening, last = point.split()
     if point in _DAYS_BACK or re.fullmatch("to(day|night)|this (morning|afternoon|evening)", point):
         return (day := today - timedelta(_DAYS_BACK.get(point, 0))), day
-    if last in _WEEKDAYS:
-        back = (today.weekday() - _WEEKDAYS.index(last)) % 7 or 7 * (opening == ["last"])
+    if last in WEEKDAYS:
+        back = (today.weekday() - WEEKDAYS.index(last)) % 7 or 7 * (opening == ["last"])
         return (day := today - timedelta(back)), day
     if last == "ago":
         return _ago(" ".join(opening[:-1]), opening[-1].removesuffix("s"), today)

@@ -8,13 +8,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, timedelta
 
-from afterword.pipeline.text.dates import parse_day
+from afterword.pipeline.text.dates import WEEKDAYS, parse_day
 from afterword.pipeline.text.patterns import lazy
 
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _OFFSETS = {"today": 0, "tonight": 0, "tomorrow": 1, "yesterday": -1}
-_WEEKDAY = f"(?:{'|'.join(_WEEKDAYS)})"
+_WEEKDAY = f"(?:{'|'.join(WEEKDAYS)})"
 _MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _ISO = r"\d{4}-\d\d-\d\d"
 _UNTIL = r"(?:until|till|through)"
@@ -147,7 +146,7 @@ def _day_meant(found: re.Match[str], today: date) -> date | None:
     if found["date"]:
         return _coming(found["date"], today) if is_bound and not is_past else None
     which = (found["which"] or "").lower()
-    ahead = (_WEEKDAYS.index(found["weekday"].lower()) - today.weekday()) % 7
+    ahead = (WEEKDAYS.index(found["weekday"].lower()) - today.weekday()) % 7
     if which == "last":
         return today + timedelta(ahead - 7)
     if which == "next" and 0 < ahead < 7 - today.weekday():
