@@ -1,0 +1,1 @@
+"""Fit the weights in `pipeline/extraction/weights`. See `docs/judgement.md`."""
