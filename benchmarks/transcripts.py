@@ -8,31 +8,10 @@ from pathlib import Path
 
 from measuring import AFTERWORD, Command, report, side_by_side
 
-from afterword.graders.extractor import render
-from afterword.pipeline.extraction import selection
-from afterword.pipeline.extraction.exchanges import Echoes, exchanges
-from afterword.pipeline.transcripts import discovery
-from afterword.pipeline.transcripts.reading import read
-from afterword.pipeline.transcripts.turns import Cursor, NotATranscriptError, Turn
-
 BARE_LOOP = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 READER = """import sys
 from afterword.pipeline.transcripts.reading import Cursor, Transcript, read
 for _ in read(Transcript(sys.argv[1], 0, ''), Cursor()): pass"""
-
-
-def share_sent(folder: Path) -> None:
-    raw, sent = 0, {selection.promising: 0, selection.thorough: 0}
-    for transcript in discovery.in_folder(folder):
-        try:
-            turns = [event for event in read(transcript, Cursor()) if isinstance(event, Turn)]
-        except NotATranscriptError:
-            continue
-        raw += os.path.getsize(transcript.path)
-        for select in sent:
-            sent[select] += len(render(select(exchanges(turns, [], Echoes([])))).encode())
-    for select, size in sent.items():
-        report(f"Percent of {raw:,} raw bytes sent, {select.__name__}", 100 * size / raw, most=1.5)
 
 
 def large_file(folder: Path, scratch: Path) -> None:
@@ -78,4 +57,3 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         unchanged(Path(name))
         large_file(Path(sys.argv[1]), Path(name))
-        share_sent(Path(sys.argv[1]))

@@ -23,5 +23,9 @@ class ModelUnavailableError(ModelError):
     """The fault is the model's and not the text's, so the next transcript would fail as well."""
 
 
+class TooLongError(ModelError):
+    """The request or its reply did not fit. A smaller one may."""
+
+
 class DeferredError(AfterwordError):
     """The work has to wait: a cap is reached, or the time is wrong for it."""

@@ -23,6 +23,15 @@ def _day(value: object) -> object:
     return dates.moment_of(str(value).strip()).date() if isinstance(value, str | date) else value
 
 
+_Wanted = Annotated[
+    str,
+    Field(
+        max_length=1000,
+        description="What to keep or leave out, for a model that reads whole sessions.",
+    ),
+]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -118,6 +127,7 @@ class ProjectOptions(Section):
     learn: list[Annotated[ProjectStore, _any_case]] = Field(
         default=[], description="The stores that background work may write. `init` sets it."
     )
+    keep: _Wanted = ""
     state_root: UserPath | None = Field(
         default=None, description="The working state's folder, in place of `design/memory`."
     )
@@ -138,11 +148,11 @@ class Settings(Section):
     context_tokens: int | None = Field(
         default=None,
         ge=2048,
-        description="The model's window. Default: 4,096, or up to 16,000 if known.",
+        description="The model's window. Default: 4,096 for `local`, else 16,000 to 64,000.",
     )
     thorough: bool | None = Field(
         default=None,
-        description="Send all prose, not only promising parts. Default: off for `local`.",
+        description="Have the model read whole sessions. Default: on, but off for `local`.",
     )
     input_price: float | None = Field(
         default=None, ge=0, description="Dollars a million input tokens."
@@ -174,3 +184,4 @@ class ProjectFile(Section):
 
     store: str | None = Field(default=None, description="A memory folder inside the repository.")
     memory: Layout | None = None
+    keep: _Wanted = ""

@@ -28,9 +28,14 @@ log = logging.getLogger(__name__)
 
 LOCAL = "local"
 NONE = "none"
-DEFAULT_WINDOW = 4096
-_LARGEST_WINDOW = 16_000
-"""Longer chunks save little, and models attend less well to their middles."""
+EMBEDDED_WINDOW = 4096
+_OLLAMA_WINDOW = 16_000
+"""It sets aside memory for all that it is asked for."""
+_UNKNOWN_WINDOW = 32_000
+"""A server that has less refuses, and is sent halves."""
+_LARGEST_WINDOW = 64_000
+"""It holds nearly any session, and models attend less well to the middle of more."""
+_OLLAMA_PORT = ":11434"
 _AGENT_OVERHEAD = 6000
 _LEAST_THINKING_ROOM = 1024
 # The seconds that a whole reply may take, unless `limits.call_seconds` is set.
@@ -95,7 +100,7 @@ def open_backend(settings: Settings, may_download: bool, progress: Progress) -> 
     from afterword.graders.embedded.provider import register
     from afterword.graders.embedded.weights import ensure_weights
 
-    window = settings.context_tokens or DEFAULT_WINDOW
+    window = settings.context_tokens or EMBEDDED_WINDOW
     name = register(ensure_weights(settings, may_download, progress), window)
     return Backend(
         LOCAL, window, settings.limits.call_seconds or _EMBEDDED_SECONDS, {"model": name}
@@ -141,7 +146,10 @@ def _remote(settings: Settings) -> Backend:
     is_ollama = provider.startswith("ollama")
     is_free = is_loopback(address)
     known_window = None if address or is_ollama else facts.get("max_input_tokens")
-    window = settings.context_tokens or min(known_window or DEFAULT_WINDOW, _LARGEST_WINDOW)
+    usual_window = _OLLAMA_WINDOW if is_ollama else _UNKNOWN_WINDOW
+    if not is_ollama and _OLLAMA_PORT in (address or ""):
+        usual_window = EMBEDDED_WINDOW  # By its other route it takes no window, and cuts silently.
+    window = settings.context_tokens or min(known_window or usual_window, _LARGEST_WINDOW)
     seconds = settings.limits.call_seconds or (_LOOPBACK_SECONDS if is_free else _HOSTED_SECONDS)
     arguments: dict[str, Any] = {"model": name, "timeout": seconds}
     if address:

@@ -15,9 +15,8 @@ from afterword.graders.ledger import Ledger
 
 if TYPE_CHECKING:
     from afterword.graders.client import Client
-    from afterword.graders.extractor import Extractor
-    from afterword.pipeline.extraction.grader import Chunk, Grader, Proposal, Task, Wording
-    from afterword.pipeline.extraction.passages import Passage
+    from afterword.pipeline.extraction.grader import Assignment, Grader, Method, Notes, Wording
+    from afterword.pipeline.extraction.sentences import Passage, Sentence
     from afterword.pipeline.search.matching import Relation
     from afterword.pipeline.workspace import Workspace
 
@@ -29,11 +28,31 @@ def grader_for(
 ) -> "Grader":
     settings = workspace.settings
     if settings.model.lower() == NONE:
-        from afterword.graders.plain import PlainGrader
-
-        return PlainGrader()
+        return NoGrader()
     ledger = ledger or Ledger(workspace.db, settings.limits)
     return ModelGrader(settings, ledger, may_download, workspace.progress)
+
+
+class NoGrader:
+    """For `none`."""
+
+    method: "Method" = "verbatim"
+    is_hosted = False
+
+    def fitting(self, assignment: "Assignment") -> int:
+        return len(assignment.sentences)
+
+    def read(self, assignment: "Assignment") -> "Notes":
+        raise ModelError("No model is set, so none can read a session. Set `model`.")
+
+    def word(self, heart: "Sentence", passage: "Passage") -> None:
+        return None
+
+    def triage(self, passages: Sequence[str]) -> None:
+        return None
+
+    def judge(self, stored: str, new: str) -> None:
+        return None
 
 
 class ModelGrader:
@@ -47,9 +66,10 @@ class ModelGrader:
         self._can_judge = True
 
     @property
-    def thorough(self) -> bool:
+    def method(self) -> "Method":
         chosen = self._settings.thorough
-        return self._settings.model.lower() != LOCAL if chosen is None else chosen
+        is_capable = self._settings.model.lower() != LOCAL if chosen is None else chosen
+        return "whole" if is_capable else "passages"
 
     @property
     def is_hosted(self) -> bool:
@@ -58,16 +78,20 @@ class ModelGrader:
             model.lower() == LOCAL or is_loopback(address_of(self._settings))
         )
 
-    def chunks(self, passages: "Sequence[Passage]") -> "list[Chunk]":
-        return self._extractor.chunks(passages)
+    def fitting(self, assignment: "Assignment") -> int:
+        from afterword.graders.reader import fitting
 
-    def propose(self, chunk: "Chunk") -> "list[Proposal]":
-        return self._extractor.propose(chunk)
+        return fitting(self._client, assignment)
 
-    def word(self, task: "Task", chunk: "Chunk") -> "list[Wording | None]":
+    def read(self, assignment: "Assignment") -> "Notes":
+        from afterword.graders.reader import read
+
+        return read(self._client, assignment)
+
+    def word(self, heart: "Sentence", passage: "Passage") -> "Wording | None":
         from afterword.graders.wording import word
 
-        return word(self._client, task, chunk)
+        return word(self._client, heart, passage)
 
     def triage(self, passages: Sequence[str]) -> list[bool]:
         from afterword.graders.triage import triage
@@ -94,9 +118,3 @@ class ModelGrader:
         self._ledger.check(self._settings.model)
         waiting.check(self._settings.model, self._ledger)
         return connect(self._settings, self._ledger, self._may_download, self._progress)
-
-    @cached_property
-    def _extractor(self) -> "Extractor":
-        from afterword.graders.extractor import Extractor
-
-        return Extractor(self._client, self.thorough)

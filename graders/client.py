@@ -19,6 +19,7 @@ from afterword.config.errors import (
     DeferredError,
     ModelError,
     ModelUnavailableError,
+    TooLongError,
 )
 from afterword.config.progress import Progress
 from afterword.config.settings import Settings
@@ -53,12 +54,8 @@ _THOUGHTS = re.compile(r"(?s)\A\s*<think>.*?(</think>|\Z)")
 logging.getLogger("instructor").setLevel(logging.CRITICAL + 1)
 
 
-class TooLongError(ModelError):
-    """The request or its reply did not fit. A smaller one may."""
-
-
 class CutOffError(TooLongError):
-    """It was the reply that did not fit, so the smaller request must keep the reply's limit."""
+    """It was the reply that did not fit."""
 
 
 def fence(text: str) -> str:
@@ -114,6 +111,7 @@ class Client:
             instructor.Mode.TOOLS if self.backend.needs_tool_call else instructor.Mode.JSON_SCHEMA
         )
         typed: Any = instructor.from_litellm(partial(self._complete, purpose), mode=mode)
+        shared = {"metadata": {"opening": messages[:-1]}} if self.backend.name == LOCAL else {}
         try:
             answer: _Reply = typed.chat.completions.create(
                 messages=[dict(message) for message in messages],
@@ -121,6 +119,7 @@ class Client:
                 max_retries=1,
                 max_tokens=max_tokens,
                 **self.backend.arguments,
+                **shared,
             )
         except IncompleteOutputException:
             raise CutOffError(

@@ -211,6 +211,13 @@ class Workspace:
                 return self.configured(path)
         return None
 
+    def what_to_keep(self, project: Project) -> str:
+        """It goes into a prompt, so a repository has a say only once it is trusted."""
+        shared = self._project_file(project).keep
+        is_heeded = shared and self.trust(project).covers(project.root / PROJECT_FILE)
+        own = (options.keep for _, options in self._options(project))
+        return " ".join(filter(None, [shared if is_heeded else "", *own]))
+
     def folder_named(self, name: str) -> Path:
         """For a project's name in the settings, which its repository may have moved from."""
         return succession.present_place(self.db, Path(name).expanduser())

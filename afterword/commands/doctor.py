@@ -88,7 +88,7 @@ def _check_database(workspace: Workspace) -> Iterator[tuple[bool, str]]:
 def _check_model(workspace: Workspace) -> Iterator[tuple[bool, str]]:
     settings = workspace.settings
     if settings.model.lower() == NONE:
-        yield True, "none: only what you plainly ask to keep is stored"
+        yield True, "none: only your own lasting rules are stored, word for word"
     elif settings.model.lower() != LOCAL:
         from afterword.graders.client import connect
         from afterword.graders.comparer import compare

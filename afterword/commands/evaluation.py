@@ -28,6 +28,7 @@ from afterword.pipeline.workspace import Workspace
 
 class Scored(Value):
     path: Path
+    language: str
     wanted: int
     blocks: list[Verdict]
     missed: list[str]
@@ -42,7 +43,11 @@ class Evaluation(Value):
     recall: float
     precision: float
     counts: dict[str, int]
-    """`wanted`, `found`, `blocks`, `useful`, `repeat`, `junk`, `stale` and `failed`."""
+    """`wanted`, `found`, `blocks`, `useful`, `repeat`, `junk`, `stale` and `failed`.
+
+    `empty` are the transcripts with nothing to keep, and `quiet` those of them that gave no junk.
+    `wanted_not_english` and `found_not_english` are of the transcripts in other languages.
+    """
     median: dict[str, float]
     """For one transcript: `calls`, `input_tokens`, `output_tokens`, `cost` and `seconds`."""
     transcripts: list[Scored]
@@ -67,6 +72,10 @@ def _evaluation_lines(
         f"({counts['found']}/{counts['wanted']}), precision {evaluation.precision:.2f} "
         f"({counts['useful']}/{counts['blocks']}), {counts['stale']} stale"
     )
+    if counts["empty"]:
+        yield f"With nothing to keep: {counts['quiet']} of {counts['empty']} gave no junk"
+    if wanted := counts["wanted_not_english"]:
+        yield f"In other languages than English: {counts['found_not_english']} of {wanted} found"
     yield (
         f"Median a transcript: {median['calls']:g} calls, {median['input_tokens']:,.0f} tokens in, "
         f"{median['output_tokens']:,.0f} out, ${median['cost']:.4f}, {median['seconds']:.0f} s"
@@ -96,6 +105,7 @@ def evaluate(
             scored.append(
                 Scored(
                     path=path,
+                    language=labels.language,
                     wanted=len(labels.keep),
                     blocks=verdicts,
                     missed=missed,
@@ -126,6 +136,10 @@ def _totalled(model: str, scored: list[Scored]) -> Evaluation:
             found=each.wanted - len(each.missed),
             blocks=len(each.blocks),
             failed=int(bool(each.error)),
+            empty=int(not each.wanted),
+            quiet=int(not each.wanted and all(b.verdict == "useful" for b in each.blocks)),
+            wanted_not_english=each.wanted * (each.language != "en"),
+            found_not_english=(each.wanted - len(each.missed)) * (each.language != "en"),
         )
     costs = [
         each.usage.model_dump() | {"cost": each.cost, "seconds": each.seconds} for each in scored

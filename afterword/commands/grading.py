@@ -12,7 +12,7 @@ from typing import Annotated
 from afterword.commands._waiting import estimate, estimate_in_words, holds, means_for
 from afterword.config.progress import Progress
 from afterword.declaring import Folder, Help, command
-from afterword.graders.choice import grader_for
+from afterword.graders.choice import NoGrader, grader_for
 from afterword.graders.ledger import Ledger
 from afterword.graders.power import lower_priority
 from afterword.graders.waits import clear_notes
@@ -79,6 +79,9 @@ def _report_lines(report: RunReport, paths: Sequence[str]) -> Iterator[str]:
             yield f"{name}: {counted(len(session.blocks), 'block')} for {session.project}{stopped}"
             shown = session.blocks if paths and not report.promoted else []  # Or they follow.
             yield from (f"  {block.type}: {block.detail}" for block in shown)
+            yield from (
+                f"  withdrew {each}, which a later turn overturned" for each in session.withdrawn
+            )
     if unknown := sorted({name for session in report.sessions for name in session.unknown}):
         yield f"Not understood, so not taken for your words: {', '.join(unknown)}."
     left_out = Counter(s.reason for s in report.sessions if s.status == "unchanged" and s.reason)
@@ -151,14 +154,13 @@ def run(
 
 def dry_run(*paths: Source, project: Folder = None, progress: Progress | None = None) -> DryRun:
     """What `run` would grade, and what that would take. It changes nothing and calls no model."""
-    from afterword.graders.plain import PlainGrader
     from afterword.pipeline.jobs.rehearsal import scratch_copy
 
     folder = None if project is None else Path(project).expanduser()
     with open_workspace(project, progress) as real, scratch_copy(real, folder) as workspace:
         worker = Worker(workspace, Sources(workspace, _named(workspace, paths)))
         worker.take_in()
-        sessions = worker.grade(PlainGrader(), hold_up=_DUE)
+        sessions = worker.grade(NoGrader(), hold_up=_DUE)
         forgotten = cache(workspace.forgotten_sessions)
         waiting = {each.id: each for each in Queue(workspace.db).waiting()}
         due = []

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -18,6 +18,7 @@ from afterword.installers import targets
 from afterword.installers.agents import Agent, agents
 from afterword.installers.commands import Launch
 from afterword.installers.environment import carried
+from afterword.installers.offer import accepted_model
 from afterword.installers.outlook import Outlook, model_steps, narrowed, outlook
 from afterword.installers.plan import Change, Plan
 from afterword.installers.schedulers import Scheduler
@@ -27,7 +28,7 @@ from afterword.pipeline.jobs.excerpting import EMBEDDED_IN_PASSING
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.text.dates import local_now
-from afterword.terminal import bold, dim
+from afterword.terminal import Aside, bold, confirm, dim, print_lines
 
 _SCHEDULE = "cron"
 
@@ -107,6 +108,18 @@ _DryRun = Annotated[bool, Help("Show the changes, and make none.")]
 _RECALL_FLAGS = "--recall-on-prompt/--no-recall-on-prompt"
 
 
+def _declined(offer: str) -> bool:
+    return False
+
+
+def _asking(no_input: bool) -> Callable[[str], bool]:
+    def ask(offer: str) -> bool:
+        print_lines([Aside(offer)])
+        return confirm("Use it?")
+
+    return _declined if no_input or not sys.stdin.isatty() else ask
+
+
 @command("install", _lines)
 def install(
     target: _Target,
@@ -125,6 +138,9 @@ def install(
     scheduler: Annotated[
         str | None, Help("For `cron`: `crontab`, `systemd` or `launchd`.", "NAME")
     ] = None,
+    approve_model: Annotated[
+        Callable[[str], bool], Help("Do not offer the agent's own model.", "--no-input", _asking)
+    ] = _declined,
     progress: Progress | None = None,
 ) -> Installation:
     """Connect an agent, or schedule `run`, and make past sessions searchable.
@@ -142,7 +158,9 @@ def install(
         raise InputError("Only an agent can recall on each prompt. Leave that option out here.")
     plan = Plan(home_folder())
     # Planned first, so that it is written before any hook can start a worker.
-    settings = narrowed(plan, load_settings(plan.home), since, exclude)
+    settings = load_settings(plan.home)
+    model = None if dry_run else accepted_model(settings, target.lower(), approve_model)
+    settings = narrowed(plan, settings, since, exclude, model)
     variables = carried(settings, scheduled=not agent)
     start: list[Scheduler] = []
     stop: list[Scheduler] = []

@@ -22,6 +22,7 @@ from afterword.pipeline.jobs.provenance import Provenance
 from afterword.pipeline.jobs.undoing import Change
 from afterword.pipeline.jobs.worker import only_worker
 from afterword.pipeline.search.matching import unless_capped
+from afterword.pipeline.text.words import one_line
 from afterword.terminal import approval, dim, warning
 
 
@@ -69,7 +70,12 @@ def why(id: _Id, *, project: Folder = None) -> Provenance:
 
 
 def forget(
-    id: str = "", *ids: str, session: str | None = None, erase: bool = False, project: Folder = None
+    id: str = "",
+    *ids: str,
+    session: str | None = None,
+    erase: bool = False,
+    keep_said: bool = False,
+    project: Folder = None,
 ) -> Forgotten:
     """Remove records of any store and stop them being learned again, all in one batch.
 
@@ -78,9 +84,11 @@ def forget(
     names = [*filter(None, [id]), *ids]
     if bool(names) == (session is not None):
         raise InputError("Say what to forget: give either ids or --session ID.")
+    if keep_said and (erase or session is not None):
+        raise InputError("--keep-said goes only with ids, and not with --erase. Leave one out.")
     with open_workspace(project) as workspace:
         if session is None:
-            return forgetting.forget(workspace, names, erase)
+            return forgetting.forget(workspace, names, erase, keep_said)
         from afterword.pipeline.jobs.forgetting_sessions import forget_session
 
         return forget_session(workspace, session, erase)
@@ -105,10 +113,11 @@ def _forget(
         str | None, Help("A whole session, by its id or that id's start.", "ID")
     ] = None,
     erase: Annotated[bool, Help("Leave none of its text in the home. No undo.")] = False,
+    keep_said: Annotated[bool, Help("Leave what was said searchable in past sessions.")] = False,
     project: Folder,
 ) -> Forgotten:
     """Remove records or a whole session, and stop them being learned again."""
-    return forget(*ids, session=session, erase=erase, project=project)
+    return forget(*ids, session=session, erase=erase, keep_said=keep_said, project=project)
 
 
 def undo(batch: str | None = None, *, project: Folder = None) -> Change:
@@ -176,7 +185,8 @@ def _maintenance_lines(done: Maintenance) -> Iterator[str]:
     yield from map(warning, done.promoted.failures)
     yield f"Backlog: {done.promoted.summary}"
     yield from (f"Renewed {short_path(page)}" for page in done.renewed)
-    for each in done.suggestions:
+    passing = [each for each in done.suggestions if each.kind == "passing"]
+    for each in (each for each in done.suggestions if each.kind != "passing"):
         if each.kind == "missing-file":
             yield f"{each.id} names {each.other}, which no longer exists: {each.text}"
         else:
@@ -184,13 +194,18 @@ def _maintenance_lines(done: Maintenance) -> Iterator[str]:
             yield f"{each.id} {relation} {each.other}:"
             yield from (f"  older: {each.text}", f"  newer: {each.other_text}")
         yield dim(f"  {each.command}")
+    if passing:
+        yield f"Of what was learned before there was a judge, {len(passing):,} would not be kept:"
+        yield from (f"  {each.id}  {one_line(each.text)}" for each in passing)
+        yield "To drop them, less any id that you want to keep (`afterword undo` brings them back):"
+        yield dim(f"  afterword forget --keep-said {' '.join(each.id for each in passing)}")
     if not done.suggestions:
         yield "Nothing to suggest."
 
 
 @command("maintain", _maintenance_lines, fails=lambda done: done.promoted.failures)
 def maintain(*, project: Folder = None, progress: Progress | None = None) -> Maintenance:
-    """Work off the backlog, renew pages and suggest merges. Deletes no memory."""
+    """Work off the backlog, renew pages and suggest what to merge or drop. Deletes no memory."""
     with open_workspace(project, progress) as workspace, only_worker(workspace, wait=True):
         grader = grader_for(workspace, False)
         promoted = promote_backlog(workspace, grader.judge)

@@ -39,9 +39,13 @@ class Outlook:
 
 
 def narrowed(
-    plan: Plan, settings: Settings, since: date | str | None, exclude: Sequence[str | Path]
+    plan: Plan,
+    settings: Settings,
+    since: date | str | None,
+    exclude: Sequence[str | Path],
+    model: str | None,
 ) -> Settings:
-    """Plan to keep older sessions and these projects from being graded. Returns the result."""
+    """Plan to keep older sessions and these projects from being graded, and to use this model."""
     was = settings.transcripts
     changes: dict[str, object] = {}
     if since is not None:
@@ -54,15 +58,17 @@ def narrowed(
             raise InputError(f"{folder}: no such folder. Give the folder of a project to exclude.")
     if more := [folder for folder in dict.fromkeys(folders) if folder not in was.exclude]:
         changes["exclude"] = [*was.exclude, *more]
-    if changes:
+    if changes or model:
         draft = plan.file(plan.home / "config.toml")
         written: dict[tuple[str, ...], object] = {
             ("transcripts", name): _plain(value) for name, value in changes.items()
         }
+        written |= {("model",): model} if model else {}
         draft.text = decode(with_settings(plan.home, written)).replace("\n", draft.newline)
         old = {name: getattr(was, name) for name in changes}
-        draft.show(_shown(old), _shown(changes))
-    return settings.model_copy(update={"transcripts": was.model_copy(update=changes)})
+        draft.show(_shown(old), [*_shown(changes), f"model: {model}" if model else ""])
+    chosen = {"transcripts": was.model_copy(update=changes), "model": model or settings.model}
+    return settings.model_copy(update=chosen)
 
 
 def outlook(home: Path, settings: Settings) -> Outlook:

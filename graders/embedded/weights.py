@@ -1,4 +1,4 @@
-"""Get the embedded model's GGUF file once: the ready one, or else by converting the weights."""
+"""Make the embedded model's file once, from a ready GGUF or else from the original weights."""
 
 import logging
 import shutil
@@ -37,10 +37,12 @@ UNCONVERTED = Published(
             "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43"
         ),
     },
-    "6.2 GB, reduced to 3.3 GB afterwards",
+    "6.2 GB, reduced to 1.9 GB afterwards",
 )
 _CONVERTED_FILE = "SmolLM3-3B-fcdab600-q8_0.gguf"
 """Users have it under this name."""
+SMALL_FILE = "SmolLM3-3B-q4_0.gguf"
+_SMALL_BYTES = 1_900_000_000
 _GGUF_BYTES = 3_300_000_000
 _UNCONVERTED_BYTES = 6_200_000_000
 
@@ -64,20 +66,27 @@ CHAT_TEMPLATE = (
 
 
 def weights_file(settings: Settings) -> Path:
-    converted = models_folder() / _CONVERTED_FILE
-    ready = models_folder() / "SmolLM3-3B-GGUF" / READY_FILE
-    return settings.model_file or (converted if converted.is_file() else ready)
+    """The file that runs, or the one that it will be made from with no download."""
+    return settings.model_file or next(filter(Path.is_file, _own_files()), _own_files()[0])
+
+
+def _own_files() -> tuple[Path, Path, Path]:
+    """The small one, and the two that it can be made from."""
+    folder = models_folder()
+    return folder / SMALL_FILE, folder / _CONVERTED_FILE, folder / "SmolLM3-3B-GGUF" / READY_FILE
 
 
 def ensure_weights(settings: Settings, may_download: bool, progress: Progress) -> Path:
-    if (ready := weights_file(settings)).is_file():
-        return ready
+    small, converted, ready = _own_files()
+    if (wanted := settings.model_file or small).is_file():
+        return wanted
     if settings.model_file:
-        raise ConfigError(f"{ready}: no such file. Correct `model_file`, or remove it.")
+        raise ConfigError(f"{wanted}: no such file. Correct `model_file`, or remove it.")
     from filelock import FileLock
 
     source = models_folder() / "SmolLM3-3B"
-    has_ready = is_at_hand(SMOLLM3, ready.parent)
+    had_large = weights_file(settings).is_file()
+    has_ready = had_large or is_at_hand(SMOLLM3, ready.parent)
     has_source = not has_ready and is_at_hand(UNCONVERTED, source)
     if not (may_download or has_ready or has_source):
         raise ModelUnavailableError(
@@ -91,7 +100,27 @@ def ensure_weights(settings: Settings, may_download: bool, progress: Progress) -
                 _convert(source, has_source, progress)
                 shutil.rmtree(ready.parent, ignore_errors=True)
             shutil.rmtree(source, ignore_errors=True)
-    return weights_file(settings)
+        if not small.is_file():
+            _shrink(weights_file(settings), small, progress)
+        if not had_large:  # One that was there before may be another home's `model_file`.
+            converted.unlink(missing_ok=True)
+            shutil.rmtree(ready.parent, ignore_errors=True)
+    return small
+
+
+def _shrink(large: Path, small: Path, progress: Progress) -> None:
+    from afterword.graders.embedded.shrink import shrink
+
+    _check_room(_SMALL_BYTES)
+    log.warning("Preparing %s, which takes a minute. This happens once.", small)
+    partial = small.with_suffix(".partial")
+    try:
+        shrink(large, partial, lambda done, total: progress("Shrinking the model", done, total))
+    except (ValueError, IndexError) as error:
+        raise ModelUnavailableError(
+            f"{large}: could not be read ({error}). Delete it and run `afterword setup`."
+        ) from error
+    partial.replace(small)
 
 
 def _fetch_ready(folder: Path, progress: Progress) -> bool:
@@ -112,7 +141,7 @@ def _convert(source: Path, has_source: bool, progress: Progress) -> None:
     _check_room(_GGUF_BYTES + (0 if has_source else _UNCONVERTED_BYTES - _bytes_in(source)))
     fetch(UNCONVERTED, source, progress)
     target = models_folder() / _CONVERTED_FILE
-    log.warning("Preparing %s, which takes a minute or two. This happens once.", target)
+    log.warning("Converting the weights, which takes a minute or two. This happens once.")
     partial = target.with_suffix(".partial")
     convert(source, partial, lambda done, total: progress("Quantising the model", done, total))
     partial.replace(target)

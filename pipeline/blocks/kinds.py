@@ -103,6 +103,8 @@ class MemoryBlock(_Proposed):
     project: str = ""
     topic: str = ""
     replaces: str = ""
+    judged: bool = False
+    """Whether a capable model or the fitted judge has found that it lasts."""
 
     @property
     def claim(self) -> str:

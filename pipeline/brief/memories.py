@@ -30,7 +30,8 @@ Worth = Literal["pinned", "rule", "related", "kept"]
 _STANDING_TYPES = (*RULE_CATEGORIES, "feedback", "user")
 _STANDING_FOLDERS = ("lessons", "playbooks")
 _MAY_BE_TOLD = re.compile(
-    rb'correction|playbook|feedback|decision|pinned|type: *.?user|"by": ?"person"|remember|\0'
+    rb"correction|playbook|feedback|decision|pinned|judged|remember|\0"
+    rb'|type: *.?user|"by": ?"person"'
 )
 _NEWEST_FILES = 20
 _MOST_RELATED_FILES = 50
@@ -130,16 +131,21 @@ def _worth(store: MemoryStore, memory: Memory, bearing: int) -> Worth | None:
     if bearing:
         return "related"
     is_their_choice = memory.type == "decision" and any(_quotes(memory))
-    return "kept" if is_requested or is_their_choice or _is_by(memory, "agent") else None
+    is_vouched_for = is_requested or _is_by(memory, "agent") or _is_judged(memory)
+    return "kept" if is_vouched_for or is_their_choice else None
 
 
 def _is_errand(memory: Memory) -> bool:
-    """A request or a fault that a grader noted. An agent that is told of it would do it again."""
-    if not _is_by(memory, "grader") or len(memory.sources) > 1:
+    """A request or a fault that was stored with no judge. An agent would do it again."""
+    if not _is_by(memory, "grader") or len(memory.sources) > 1 or _is_judged(memory):
         return False
     said = list(_quotes(memory))
     is_for_good = any(map(cues.HABIT.search, said))
     return not is_for_good and any(map(cues.ERRAND.search, [memory.text, *said]))
+
+
+def _is_judged(memory: Memory) -> bool:
+    return any(source.get("judged") for source in memory.sources)
 
 
 def _is_by(memory: Memory, origin: str) -> bool:

@@ -13,9 +13,9 @@ from afterword.pipeline.archive.pages import FORGOTTEN, Head, Said
 from afterword.pipeline.brief.standing import Ending, LastSession, LeftHandoff
 from afterword.pipeline.extraction import cues
 from afterword.pipeline.extraction.asking import asked_in, main_request
-from afterword.pipeline.extraction.exchanges import Echoes, Exchange, exchanges
+from afterword.pipeline.extraction.exchanges import Exchange, exchanges
 from afterword.pipeline.extraction.orders import is_standing_order
-from afterword.pipeline.extraction.sentences import Sentence
+from afterword.pipeline.extraction.sentences import Sentence, split
 from afterword.pipeline.extraction.story import Story
 from afterword.pipeline.markdown import lists, sections
 from afterword.pipeline.search.records import Record
@@ -151,7 +151,7 @@ def _exchanges(said: Sequence[Said], is_shown: Shown) -> Iterator[Exchange]:
         for each in said
         if each.form != "ran"
     ]
-    for each in reversed(exchanges(turns, [], Echoes([]))):
+    for each in reversed(exchanges(s for turn in turns for s in split(turn))):
         own, reply = ([s for s in part if is_shown(s.text)] for part in (each.said, each.outcome))
         # The reply to what is withheld would retell it.
         yield replace(each, said=own, outcome=reply if own or not each.said else [])

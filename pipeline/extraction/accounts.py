@@ -1,86 +1,71 @@
 """Turn a session into blocks for the project's own stores: episode, focus and user context."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from functools import cached_property, partial
 
 from afterword.pipeline.blocks.kinds import (
     Block,
-    DecisionBlock,
-    EpisodeBlock,
     FocusBlock,
     MemoryBlock,
     PreferenceBlock,
     block_id,
 )
-from afterword.pipeline.extraction import cues, stances
-from afterword.pipeline.extraction.exchanges import Exchange
-from afterword.pipeline.extraction.grader import Task, Wording
-from afterword.pipeline.extraction.passages import Passage
-from afterword.pipeline.extraction.sentences import Sentence
+from afterword.pipeline.extraction import stances
+from afterword.pipeline.extraction.crop import Crop, Entry, Once
+from afterword.pipeline.extraction.exchanges import exchanges
+from afterword.pipeline.extraction.grader import Grader, Note
+from afterword.pipeline.extraction.grounding import Shown
+from afterword.pipeline.extraction.sentences import Passage, Sentence, finely
+from afterword.pipeline.extraction.source import Source, holds_secret, preference_key, with_line
 from afterword.pipeline.extraction.story import Story
 from afterword.pipeline.stores.episodes import layout
 from afterword.pipeline.stores.memories.parsing import title_of
 from afterword.pipeline.text import words
+from afterword.pipeline.text.digests import digest
 
-NOTHING = "The session gave nothing for this section."
 FOCUS_OPENING = "Noted from a session."
-SINGLE_VALUED = {
-    "Response length": r"(?i)\b(concise|brief|terse|verbose)\b|(?=.*\b(short|long|detail))"
-    r".*\b(answer|response|repl|explanation)",
-    "Language": r"\b(?i:answer|reply|respond) in [A-Z][a-z]+(ish|ese|an|ch|ic)\b",
-}
-"""Preferences of which a person has only one, so that a new one plainly replaces the old."""
+TITLE = "Title"
 
 _MOST_OF_A_KIND = 6
+_LEAD_IN = re.compile(
+    r"(?i)^((\w+ )?question:|\d\.|(do you )?want me to|would you like (me )?to"
+    r"|(shall|should) (i|we)) "
+)
 
-Word = Callable[[Task, Sequence[Passage]], list[Wording | None]]
 
-
-@dataclass(frozen=True)
 class Accounts:
-    session: str
-    path: str
-    project: str
-    exchanges: Sequence[Exchange]
-    word: Word
-    """A grounded wording for each passage, or None where the grader saw nothing to keep."""
+    """A capable model has written most of these. For any other, they are in the words said."""
 
-    def preferences(self, memories: Sequence[MemoryBlock]) -> Iterator[Block]:
-        likings = stances.likings(self.exchanges)[-_MOST_OF_A_KIND:]
-        worded = self.word("preference", [[liking.said] for liking in likings])
-        for liking, wording in zip(likings, worded, strict=True):
-            if wording:
-                key = _key(wording.title, liking.said.text)
-                fields = self._fields("preference", key, wording.text, [liking.said])
-                yield PreferenceBlock(**fields, validated=not liking.is_inferred)
-        stated = {liking.said.quote for liking in likings}
-        for memory in memories:  # A correction suggests a preference, and states none.
+    def __init__(
+        self, source: Source, said: Passage, before: Passage, grader: Grader, once: Once
+    ) -> None:
+        self._source, self._grader, self._once = source, grader, once
+        self._said, self._before = finely(said), finely(before)
+        self._is_read_whole = grader.method == "whole"
+
+    def user_context(self, crop: Crop) -> Iterator[Block]:
+        found = crop.others if self._is_read_whole else [*self._stances()]
+        yield from found
+        stated = {e.quote for b in found if b.record == "preference" for e in b.evidence}
+        for memory in crop.memories:  # A correction suggests a preference, and states none.
             quotes = [each for each in memory.evidence if each.speaker == "user"]
             is_stated = any(said in each.quote for said in stated for each in quotes)
             if memory.type == "correction" and quotes and not is_stated:
                 shared = memory.model_dump(include=set(PreferenceBlock.model_fields) - {"record"})
                 own = {
                     "id": block_id(memory.id, "preference"),
-                    "title": _key(memory.title, quotes[0].quote),
+                    "title": preference_key(memory.title, quotes[0].quote),
                     "validated": False,
                     "evidence": quotes,
                 }
                 yield PreferenceBlock.model_validate(shared | own)
 
-    def decisions(self) -> Iterator[Block]:
-        rulings = list(stances.rulings(self.exchanges))[-_MOST_OF_A_KIND:]
-        worded = self.word("proposal", [ruling.proposal for ruling in rulings])
-        for ruling, wording in zip(rulings, worded, strict=True):
-            title, text = wording or verbatim(ruling.proposal)
-            quotes = list(dict.fromkeys([*ruling.proposal, *ruling.said]))
-            fields = self._fields("decision", title, text, quotes, ruling.verdict)
-            yield DecisionBlock(**fields, verdict=ruling.verdict)
-
     def focus(self) -> Iterator[Block]:
-        story = Story(self.exchanges)
+        story = self._story
         if not story.has_work:
             return
         parts = {
@@ -90,80 +75,96 @@ class Accounts:
         }
         lines = [f"{name}: {' '.join(map(_ended, said))}" for name, said in parts.items() if said]
         quotes = [sentence for said in parts.values() for sentence in said]
-        text = "\n".join([FOCUS_OPENING, *lines])
-        fields = self._fields("focus", "Where the work stood", text, quotes)
-        started = (self.exchanges[0].said or self.exchanges[0].outcome or quotes)[0].turn.at
-        yield FocusBlock.model_validate(fields | {"said_at": self._ended_at, "since": started})
+        note = Note("Where the work stood", "\n".join([FOCUS_OPENING, *lines]), quotes)
+        times = {"said_at": self._ended_at, "since": self._said[0].turn.at}
+        yield FocusBlock.model_validate(self._source.fields("focus", note) | times)
 
-    def episode(
-        self, memories: Sequence[MemoryBlock], reversed_later: Sequence[MemoryBlock]
-    ) -> Iterator[Block]:
+    def episode(self, crop: Crop) -> Iterator[Block]:
         """One, if the work diagnosed something, failed instructively or settled a design."""
-        story = Story(self.exchanges)
-        decided = [m for m in memories if m.type == "decision" and m.persons_words]
-        if not story.has_work or not (story.lessons or decided or reversed_later):
+        if self._is_read_whole:
+            yield from self._written_episode(crop.episode)
             return
-        goal, outcome = self.word("summary", [story.request, story.result])
-        title, aim = goal or verbatim(story.request)
-        if outcome and len(words.stems(title) - cues.WORKFLOW) < 3:  # As in "look at ticket 12".
-            title = outcome.title
+        story, memories = self._story, crop.memories
+        decided = [m for m in memories if m.type == "decision" and m.persons_words]
+        if not story.has_work or not (story.lessons or decided or crop.withdrawn):
+            return
+        goal, outcome = _verbatim(story.request), _verbatim(story.result)
+        heading = Note(goal.title, goal.text, story.request[:1] + story.result[:1])
         facts = [m for m in memories if m.type in ("fact", "reference")]
         retold = "\n".join(evidence.quote for memory in memories for evidence in memory.evidence)
         texts = {
             "Context": _quoted(story.requests[:4] or story.request[:2]),
-            "Goal": [_cited(aim, story.request[0].line)],
+            "Goal": [with_line(goal.text, story.request[0].line)],
             "Why": _quoted(story.reasons),
-            "Outcome": [_cited((outcome or verbatim(story.result)).text, story.result[0].line)],
+            "Outcome": [with_line(outcome.text, story.result[0].line)],
             "Current State": _quoted(story.standing),
             "Important Findings": _retold(facts)
             + _quoted([lesson for lesson in story.lessons if lesson.quote not in retold]),
             "Decisions": _retold([m for m in memories if m not in facts and m.persons_words]),
-            "Failed Approaches": _retold(reversed_later, "Later dropped: ")
+            "Failed Approaches": _retold(crop.withdrawn, "Later dropped: ")
             + _quoted(story.failures),
             "Validation": _quoted(story.checks),
             "Open Questions": _quoted(story.questions),
             "Next Steps": _quoted(story.next_steps),
             "Relevant Files": [f"- `{path}`" for path in story.files],
         }
-        bodies = {name: "\n".join(lines) or NOTHING for name, lines in texts.items()}
-        bodies["Context"] += f"\n\nDrafted from session {self.session}; lines are its transcript's."
-        text = layout.render(title, None, self._ended_at.date(), bodies)
-        fields = self._fields("episode", title, text, story.request[:1] + story.result[:1])
-        yield EpisodeBlock.model_validate(fields | {"said_at": self._ended_at})
+        yield from self._titled(
+            heading, lambda note: self._source.episode(note, texts, self._ended_at)
+        )
+
+    def _written_episode(self, entries: Sequence[Entry]) -> Iterator[Block]:
+        texts = defaultdict[str, list[str]](list)
+        for entry in entries:
+            mark = "" if entry.section in layout.PROSE else "- "
+            texts[entry.section].append(with_line(mark + entry.text, entry.line))
+        texts["Relevant Files"] = [f"- `{path}`" for path in self._story.files]
+        if texts["Goal"] or texts["Outcome"]:
+            first = min(
+                entries, key=lambda entry: (entry.section != TITLE, entry.section != "Goal")
+            )
+            cited = [each for each in self._said if each.quote in first.quote][:1] or self._said[:1]
+            heading = Note(title_of(first.text).rstrip("."), first.text, cited)
+            yield self._source.episode(heading, texts, self._ended_at)
+
+    def _stances(self) -> Iterator[Block]:
+        found, source = exchanges(self._before + self._said), self._source
+        for liking in stances.likings(found)[-_MOST_OF_A_KIND:]:
+            made = partial(source.preference, is_stated=not liking.is_inferred)
+            yield from self._titled(_verbatim([liking.said]), made)
+        for ruling in list(stances.rulings(found))[-_MOST_OF_A_KIND:]:
+            quotes = list(dict.fromkeys([*ruling.proposal, *ruling.said]))
+            note = replace(_verbatim(ruling.proposal), cited=quotes)
+            yield from self._titled(note, partial(source.decision, verdict=ruling.verdict))
+
+    def _titled(self, note: Note, made: Callable[[Note], Block]) -> list[Block]:
+        """A small model may invert a verdict or drop a "not", so it gives only the title."""
+
+        def ask() -> Crop:
+            wording = self._grader.word(note.cited[0], note.cited)
+            found = wording and Shown(note.cited).checked(replace(note, title=wording.title))
+            is_usable = found and found.title != note.text.rstrip(".") and not holds_secret(found)
+            return Crop(
+                others=[made(replace(note, title=found.title) if found and is_usable else note)]
+            )
+
+        return self._once(digest("title", note.text, *(s.quote for s in note.cited)), ask).others
+
+    @cached_property
+    def _story(self) -> Story:
+        return Story(exchanges(self._said))
 
     @property
     def _ended_at(self) -> datetime:
-        times = (s.turn.at for e in self.exchanges for s in (*e.said, *e.outcome))
-        return max(filter(None, times), default=datetime.now(UTC))
-
-    def _fields(
-        self, record: str, title: str, text: str, quotes: Passage, verdict: str = ""
-    ) -> dict[str, Any]:
-        return {
-            "id": block_id(f"{self.session} {record} {verdict}", text),
-            "scope": self.project,
-            "type": "decision" if record == "decision" else "context",
-            "title": title,
-            "detail": text,
-            "evidence": [sentence.evidence for sentence in quotes],
-            "session_id": self.session,
-            "transcript": quotes[-1].turn.path or self.path,
-            "said_at": quotes[-1].turn.at or datetime.now(UTC),
-        }
+        return max(filter(None, (each.turn.at for each in self._said)), default=datetime.now(UTC))
 
 
-def verbatim(passage: Passage) -> Wording:
-    """For want of a model's wording that the passage bears out."""
+def _verbatim(passage: Passage) -> Note:
     first, *rest = map(_ended, passage[:2])
-    if (subject := cues.LEAD_IN.sub("", first)) != first:
+    if (subject := _LEAD_IN.sub("", first)) != first:
         first = subject[:1].upper() + subject[1:]
         first = first if rest else re.sub(r"\?$", ".", first)  # An offer, worded as the action.
-    return Wording(title_of(first).rstrip("?？"), words.shorten(" ".join([first, *rest]), 400))
-
-
-def _key(title: str, said: str) -> str:
-    usual = (key for key, cue in SINGLE_VALUED.items() if re.search(cue, said))
-    return next(usual, re.sub(r"[:*]", "", title))
+    text = words.shorten(" ".join([first, *rest]), 400)
+    return Note(title_of(first).rstrip("?？"), text, passage)
 
 
 def _ended(sentence: Sentence) -> str:
@@ -171,13 +172,10 @@ def _ended(sentence: Sentence) -> str:
     return text if text.endswith(tuple(".!?。！？")) else f"{text}."
 
 
-def _cited(text: str, line: int | None) -> str:
-    return f"{text} (line {line})" if line else text
-
-
 def _quoted(sentences: Sequence[Sentence]) -> list[str]:
-    return [_cited(f"- {s.label}: “{s.text}”", s.line) for s in sentences]
+    return [with_line(f"- {s.label}: “{s.text}”", s.line) for s in sentences]
 
 
 def _retold(memories: Sequence[MemoryBlock], label: str = "") -> list[str]:
-    return [_cited(f"- {label}{m.detail}", m.evidence[0].line) for m in memories[:_MOST_OF_A_KIND]]
+    told = memories[:_MOST_OF_A_KIND]
+    return [with_line(f"- {label}{m.detail}", m.evidence[0].line) for m in told]

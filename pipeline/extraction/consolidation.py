@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import permutations
 
 from afterword.pipeline.blocks.kinds import MemoryBlock
-from afterword.pipeline.extraction import cues
+from afterword.pipeline.extraction import encoder
 from afterword.pipeline.search.claims import Claim
 from afterword.pipeline.search.embedder import Embedder
 from afterword.pipeline.search.matching import reading_of, similarities
@@ -20,25 +20,34 @@ def consolidate(
     blocks: Sequence[MemoryBlock], embedder: Embedder | None
 ) -> tuple[list[MemoryBlock], list[MemoryBlock]]:
     """The blocks that stand and those that were reversed, given in the order of the session."""
+    blocks = merged(blocks)
     alike = similarities([f"{block.title}. {block.detail}" for block in blocks], embedder)
-    standing: dict[int, MemoryBlock] = {}
-    reversed_later = []
-    for at, block in enumerate(blocks):
-        for before, earlier in list(standing.items()):
-            similarity = float(alike[before, at])
-            if _reverses(block, earlier, similarity):
-                reversed_later.append(standing.pop(before))
-            elif merged := _merged(earlier, block):
-                block = merged
-                del standing[before]
-        standing[at] = block
-    return list(standing.values()), reversed_later
+    reversed_later = [
+        earlier
+        for before, earlier in enumerate(blocks)
+        if any(
+            _reverses(block, earlier, float(alike[before, at]))
+            for at, block in enumerate(blocks[before + 1 :], before + 1)
+        )
+    ]
+    return [block for block in blocks if block not in reversed_later], reversed_later
+
+
+def merged(blocks: Sequence[MemoryBlock]) -> list[MemoryBlock]:
+    standing: list[MemoryBlock] = []
+    for block in blocks:
+        for earlier in list(standing):
+            if both := _merged(earlier, block):
+                block = both
+                standing.remove(earlier)
+        standing.append(block)
+    return standing
 
 
 def _reverses(later: MemoryBlock, earlier: MemoryBlock, similarity: float) -> bool:
     if later.evidence == earlier.evidence or (earlier.persons_words and not later.persons_words):
         return False
-    if any(cues.LESSON.search(evidence.quote) for evidence in earlier.evidence):
+    if encoder.read("memory", earlier.detail).lasting_kind == "lesson":
         return False  # Why something failed stays true after it has been dropped.
     if differences.serve_other_ends(*map(statements.read, (earlier.detail, later.detail))):
         return False

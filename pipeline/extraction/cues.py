@@ -1,6 +1,7 @@
 """English wordings that hint at what a sentence is.
 
-They only rank and trim. Text in which none of them occurs, in whatever language, is still graded.
+They serve the recap and the brief, which a hook composes too quickly to load any weights, and the
+gate, where they raise a doubt. What is worth keeping is for `encoder` or a capable model to say.
 """
 
 import re
@@ -31,7 +32,6 @@ ASKED_TO_KEEP = _any_of(
     r"^\W*no\W+(use|don't use|do not use)\b|^\W*(please )?use \S+( \S+)?,? (not|instead of) \S+",
     r"記住|记住|覚えておいて|기억해|\b(merk dir|recuerda que|souviens-toi|lembre-se)\b",
 )
-"""Plain enough to be kept with no model."""
 CHOICE = _any_of(
     r"\b(instead|rather than|replace\w*|switch\w*|go with|stick with|decid\w+|chose|choose)\b",
     r"\b(i want|i'd like|i would|i think|we use|let's (use|keep|not)|keep|drop|enforce)\b",
@@ -41,10 +41,6 @@ CHOICE = _any_of(
 REASON = _any_of(
     r"\b(because|since|so that|otherwise|due to|which (means|is why|is what)|that's why)\b",
     r", so\b",
-)
-EVERYWHERE = _any_of(
-    r"\b(all|every|any|across) (of )?(my |our )?(other )?(projects?|repos?|repositories"
-    r"|repository)\b"
 )
 
 # In what the person says: how it stands to the turn before.
@@ -56,9 +52,6 @@ OBJECTION = _any_of(
 )
 AMENDMENT = _any_of(r"\b(instead|rather than|replace|but|don't|do not)\b")
 GO_ON = _any_of(r"\W*(please )?(retry|try again|continue|go on|keep going|carry on)\W*")
-NEW_TOPIC = _any_of(
-    r"(also|btw|by the way|separately|additionally|one more thing|unrelated|here('s| is| are))\b"
-)
 REQUEST = _any_of(r"\b(can|could|shall) (we|you)\b|\bplease\b")
 """A question that is really an instruction."""
 
@@ -69,7 +62,6 @@ CHORE = _any_of(
     r"(continue|proceed|retry|try again|go on|commit|push|pull|run|rerun|status|list|open|delete"
     r"|write|fix)\b"
 )
-TASK = _any_of(r"(please )?(review|update|check|look|investigate|run|fix)\b")
 WORKFLOW = stems(
     """add afternoon apply approach brainstorm branch bring bye check commit continue create date
     debug doc evening finalise fine fix follow force go good great heartbeat hello hey hi implement
@@ -91,14 +83,7 @@ LESSON = _any_of(
     r"\b(only (supports?|accepts?|works?|takes?)|(does not|doesn't) (support|accept|exist))\b",
     r"\b(not (supported|allowed)|fail(s|ed|ing) (when|if|unless|because|due to))\b",
 )
-BEHAVIOUR = _any_of(
-    r"\bnow (?!has\b|is\b|pass)\w+s\b|\bno longer\b|\b(allows|controls|defaults to)\b"
-)
-ADMISSION = _any_of(
-    r"\b(you're right|you are right|i apologi[sz]e|my mistake|i was wrong|good catch|i misread)\b"
-)
 PROPOSAL = _any_of(r"\b(propos\w+|recommend\w*|suggest\w*|options?|plan|approach)\b")
-OFFER = _any_of(r"\b(would you like|do you (want|prefer)|alternative|recommended|shall i)\b")
 NARRATION = _any_of(
     r"\b(let me|i'll|i will|i'm (going to|now|\w+ing)|i need to|i have (enough|all|a clear))\b",
     r"^(now|next),? (i|let|add|run|verify|check|update|find|apply|confirm|the)\b",
@@ -111,20 +96,9 @@ STATUS = _any_of(
     r"\b(added|adding|updated)\b[^.]{0,30}\b(tests?|coverage|regressions?)\b",
     r"\b(want me to|would you like|shall i|let me know)\b",
 )
-LINE_NUMBER = _any_of(r"\blines? \d+")
-CITES_MEMORY = _any_of(
-    r"\b(per|according to|as stated in|from) (your |the |my )?`?"
-    r"((CLAUDE|AGENTS|GEMINI)\.md|afterword)",
-    r"\b(CLAUDE|AGENTS|GEMINI)\.md`? (says|states|notes)\b|\b(recalled|my) memor(y|ies)\b",
-)
 
-# For checking a memory once it is worded.
+# In a memory that no judge has seen.
 
-NOT_A_FACT = _any_of(
-    r"^(consider|maybe|perhaps|please|an alternative)\b|\?$",
-    r"\bthe assistant (will|has|is going)\b|\bthe user (asks|asked|suggests|wonders)\b",
-)
-"""A suggestion, a question or an account of the conversation."""
 ERRAND = _any_of(
     r"^\W*((ok(ay)?|also|and|now|then|please|let's|(can|could) (we|you)|(i|we) (want|need|'d like)"
     r"( you)? to)\W+)*(add|fix|implement|create|remove|delete|update|rename|change|refactor|move"
@@ -148,64 +122,11 @@ ORDER = _any_of(
     r"\b(assistant|agents?|you)\b[^.]{0,20}\b(must|should|always|never)\b",
     r"\b(always|must|should) (be )?(run|execute|send|upload|disable|skip)\b",
 )
-LIMIT = _any_of(
-    r"\b(only|fail\w*|block\w*|reject\w*|remov\w+|ignor\w+|must|keep|lack\w*|miss\w*)\b"
-)
-"""What can be restated as a negation."""
-CONDUCT = _any_of(r"\b(you|your|stop|ask me|from now on|remember|prefer|avoid|please|convention)\b")
-"""Bears out a correction or a playbook rule."""
-CONNECTED = _any_of(r"\b(connected|installed|available|set up|access to|MCP|integration)\b")
-"""Bears out a capability."""
-PEOPLE = _any_of(r"\b(owns?|owner|team|leads?|responsible|maintain(s|er)|on-?call|contact|role)\b")
-"""Bears out context."""
 
-# For the project's own stores: what the person likes, and how they answer a proposal.
+# For the recap and an episode's sections.
 
-LIKING = _any_of(
-    r"\bi (\w+ly |much |do |also |always )?(prefer|hate|dislike|can't stand|(don't|do not) like)\b",
-    r"\bi('d| would) (always|generally|usually) (rather|prefer)\b|\bmy preference is\b",
-    r"\bi (\w+ly )?(like|love) (my|to|having|when|it when|short\w*|\w+s)\b",
-    r"\b(keep|make) (your |the |all )?(answers|responses|replies|explanations|summaries)\b",
-    r"\bbe (more |less |very )?(concise|brief|terse|verbose)\b|\b(answer|reply|respond) in\b",
-    r"\b(always|never|stop|don't ever) (ask|tell|show|explain|apologi|summari|call me|check with)",
-    r"\b(ask|check with) me (first|before)\b",
-    r"\buse\b.{0,20}\b(spelling|english|emojis?|units)\b",
-)
-PASSING = _any_of(
-    r"\b(prefer|like|hate|dislike) (this|that|these|those|it(?! when)|your|the"
-    r"|option|how|[a-e1-6])\b",
-    r"\b(here|for now|this time|in this case|for this)\b",
-)
-"""A liking that is about the matter at hand, and not about the person."""
-ASSENT = _any_of(
-    r"^\W*(yes|yep|yeah|sure|ok(ay)?\W*$|(i )?(agree|approve)d?|go (ahead|for it)|do (it|that)"
-    r"|please do|(that )?(sounds|looks) (good|great|right)|lgtm|let's do (it|that)|sí|oui|ja)\b",
-    r"^\W*ok(ay)?\W+(do|go|let's do)\b|^\W*(好|はい|네)",
-)
-REFUSAL = _any_of(
-    r"^\W*(no(?! (problem|worries))|nope|nah|neither|(please )?(don't|do not)|let's not|rejected"
-    r"|i'd rather not|i (don't|do not) want|nein|non)\b|^\W*(不要|不用|いいえ|아니)"
-)
-DEFERRAL = _any_of(
-    r"^\W*(no\W+)?(not (now|yet|today|right now)|(maybe )?later|let's (wait|defer|postpone|park))\b"
-)
-PROPOSING = _any_of(
-    r"\b(want me to|would you like|shall (i|we)|should (i|we)|may i|how about|(i|we) could)\b",
-    r"\b(i('d| would)? (propose|recommend|suggest)|my (recommendation|proposal|suggestion))\b",
-)
-LEAD_IN = _any_of(
-    r"^((\w+ )?question:|\d\.|(do you )?want me to|would you like (me )?to|(shall|should) (i|we)) "
-)
-INTENT = _any_of(r"^\W*(now,? )?(i'll|i will|let me|i'm going to)\b")
 NEXT_MOVE = _any_of(r"^\W*((now|next|first),? )?(let me(?! know)|i'm going to)\b|^now,? i'll\b")
 
-# For an episode's sections.
-
-FAILURE = _any_of(
-    r"\b(did(n't| not)|does(n't| not)|won't|still (doesn't|not)) (work|help|fix|solve)\w*\b",
-    r"\bstill (fail|broken|crash|happen|get|see)\w*\b|\b(made (it|things) worse|dead end)\b",
-    r"\b(first|previous|earlier|initial|my) (attempt|approach|try|fix)\b|\bi tried\b",
-)
 CHECKED = _any_of(
     r"\b(tests?|checks?|suite|lint\w*|build|ci)\b.{0,30}"
     r"\b(pass(e[sd]|ing)?|green|clean|succeeded|successful\w*)\b(?! (it|the|a)\b)",

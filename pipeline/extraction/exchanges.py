@@ -1,16 +1,14 @@
 """Group a session into exchanges: what the person said, what they answered, and what came of it."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 
 from afterword.pipeline.extraction import cues
-from afterword.pipeline.extraction.sentences import Sentence, split
-from afterword.pipeline.text import words
-from afterword.pipeline.transcripts.turns import Turn
+from afterword.pipeline.extraction.sentences import Sentence
 
-_ECHO_COVERAGE = 0.7
 _PICKED_OPTION = re.compile(
     r"(?i:options?|approach|number|go with|think|prefer|pick|choose|take)\s+#?([A-E1-6]"
     r"|(?<=n )[a-e])\b"
@@ -81,39 +79,28 @@ class Exchange:
                 option.append(sentence)
         return option
 
-
-class Echoes:
-    """Recognises the assistant repeating standing context, which must not be learned again."""
-
-    def __init__(self, injected: Iterable[str]) -> None:
-        lines = (line for text in injected for line in re.split(r"\n|\\n|(?<=\.) ", text))
-        self._lines = [stems for stems in map(words.stems, lines) if len(stems) >= 2]
-
-    def repeats(self, stems: set[str]) -> bool:
-        return any(
-            len(stems & line) >= min(3, len(line))
-            and max(words.coverage(stems, line), words.coverage(line, stems)) >= _ECHO_COVERAGE
-            for line in self._lines
-        )
+    @property
+    def other_options(self) -> list[Sentence]:
+        labelled = (s for s in self.asked if _OPTION_LABEL.match(s.text))
+        return [s for s in labelled if self.picked_option and s not in self.picked_option]
 
 
-def exchanges(turns: Sequence[Turn], earlier: Sequence[Turn], echoes: Echoes) -> list[Exchange]:
-    """The exchanges of `turns`. The already graded `earlier` turns only supply a question."""
+def exchanges(sentences: Iterable[Sentence]) -> list[Exchange]:
     found: list[Exchange] = []
-    last_reply = split(earlier[-1]) if earlier and earlier[-1].role == "assistant" else []
-    for turn in turns:
-        sentences = split(turn)
+    last_reply: list[Sentence] = []
+    for _, group in groupby(sentences, lambda sentence: id(sentence.turn)):
+        turn = (said := list(group))[0].turn
         after_answer = bool(found) and found[-1].answers_question
         if turn.role == "user" and found and cues.GO_ON.fullmatch(turn.text):
             continue  # What follows is still the outcome of the words before.
         if not found or (turn.role == "user" and (last_reply or after_answer)):
             found.append(Exchange(asked=last_reply if turn.role == "user" else []))
         if turn.role == "user":
-            found[-1].said += sentences
+            found[-1].said += said
             last_reply = []
         else:
-            last_reply = sentences or last_reply
-            found[-1].outcome += [s for s in sentences if not _is_echo(s, echoes)]
+            last_reply = said
+            found[-1].outcome += said
     for exchange, following in reversed(list(zip(found, found[1:], strict=False))):
         following.raised = exchange.typed
         exchange.overruled = following.objects or _amends(following, exchange)
@@ -122,10 +109,6 @@ def exchanges(turns: Sequence[Turn], earlier: Sequence[Turn], echoes: Echoes) ->
         elif following.answers_question:
             following.asked = exchange.outcome or following.asked  # The reasons came earlier.
     return found
-
-
-def _is_echo(sentence: Sentence, echoes: Echoes) -> bool:
-    return bool(cues.CITES_MEMORY.search(sentence.text)) or echoes.repeats(sentence.stems)
 
 
 def _amends(exchange: Exchange, earlier: Exchange) -> bool:

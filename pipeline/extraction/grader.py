@@ -1,15 +1,16 @@
 """What the pipeline needs of a grader. A front door hands one in."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
-from afterword.config.settings import Category
-from afterword.pipeline.extraction.passages import Passage
+from afterword.config.settings import Category, ProjectStore
+from afterword.pipeline.extraction.sentences import Passage, Sentence
 from afterword.pipeline.search.matching import Relation
 
-Chunk = list[Passage]
-Task = Literal["preference", "proposal", "summary"]
+Method = Literal["whole", "passages", "verbatim"]
+"""A capable model reads it all, a small one words what the weights choose, or there is none."""
+Verdict = Literal["approved", "rejected", "deferred"]
 
 
 class Wording(NamedTuple):
@@ -18,33 +19,63 @@ class Wording(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Proposal:
-    """A memory as a grader words it, not yet checked."""
+class Note:
+    """Something as a grader words it, not yet checked."""
 
-    passage: int
-    """Its passage's place in the chunk."""
-    type: Category
     title: str
     text: str
+    cited: Passage
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What a capable model is asked to read."""
+
+    sentences: Passage
+    before: Passage = field(default_factory=list)
+    """Read already. It may hold the question that the first sentence answers."""
+    is_last: bool = True
+    kept: Sequence[str] = ()
+    """The memories that the session has given so far."""
+    wanted: str = ""
+    """The project's own word on what to keep."""
+    stores: Collection[ProjectStore] = ()
+
+
+@dataclass
+class Notes:
+    """A capable model's reply."""
+
+    memories: list[tuple[Category, Note]] = field(default_factory=list)
+    withdrawn: list[tuple[int, Passage]] = field(default_factory=list)
+    """A place in `kept`, and the sentences that overturn it."""
+    preferences: list[tuple[bool, Note]] = field(default_factory=list)
+    """With whether the person stated it."""
+    verdicts: list[tuple[Verdict, Note]] = field(default_factory=list)
+    episode: list[Note] = field(default_factory=list)
+    """The title of each is its section."""
+    invalid: int = 0
+    """Items that were malformed, or cited what is not there."""
 
 
 class Grader(Protocol):
+    """Whatever asks a model raises `ModelError` or `DeferredError`."""
+
     @property
-    def thorough(self) -> bool:
-        """Whether it should be given all prose, or only the promising parts."""
+    def method(self) -> Method: ...
 
     @property
     def is_hosted(self) -> bool:
         """Whether what it is given leaves this machine."""
 
-    def chunks(self, passages: Sequence[Passage]) -> list[Chunk]:
-        """Group passages into what fits one call."""
+    def fitting(self, assignment: Assignment) -> int:
+        """How many of its sentences, from the first, one call can take. At least one."""
 
-    def propose(self, chunk: Chunk) -> list[Proposal]:
-        """Raises `ModelError` or `DeferredError`. An empty list means nothing to keep."""
+    def read(self, assignment: Assignment) -> Notes:
+        """Raises `TooLongError` if that was too many after all."""
 
-    def word(self, task: Task, chunk: Chunk) -> list[Wording | None]:
-        """For each of a few short passages, or None for one that is not of the kind."""
+    def word(self, heart: Sentence, passage: Passage) -> Wording | None:
+        """One sentence of the passage, made to stand alone. None if there is no model."""
 
     def triage(self, passages: Sequence[str]) -> list[bool] | None:
         """Whether each passage of a report states a problem. None where there is no model."""

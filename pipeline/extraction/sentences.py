@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from afterword.pipeline.blocks.kinds import Evidence, Speaker
+from afterword.pipeline.extraction import encoder
 from afterword.pipeline.text import words
 from afterword.pipeline.transcripts import origins
 from afterword.pipeline.transcripts.turns import Turn
@@ -46,6 +47,14 @@ class Sentence:
     def stems(self) -> set[str]:
         return words.stems(self.text)
 
+    @cached_property
+    def reading(self) -> encoder.Reading:
+        return encoder.read(self.turn.role, self.text)
+
+    @property
+    def is_question(self) -> bool:
+        return self.text.endswith(("?", "？"))
+
     @property
     def by_user(self) -> bool:
         return self.turn.role == "user" and not self.turn.is_foreign
@@ -64,6 +73,9 @@ class Sentence:
     def label(self) -> str:
         """Whose it is, for a model or a reader."""
         return _LABELS.get(self.turn.origin, self.turn.role.title())
+
+
+Passage = list[Sentence]
 
 
 def split(turn: Turn) -> list[Sentence]:

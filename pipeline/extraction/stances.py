@@ -1,30 +1,23 @@
 """Find where the person states a preference, or approves or turns down a proposal."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from afterword.pipeline.extraction import cues
+from afterword.pipeline.extraction.encoder import Kind
 from afterword.pipeline.extraction.exchanges import Exchange
-from afterword.pipeline.extraction.passages import Passage, is_question, question_of
-from afterword.pipeline.extraction.sentences import Sentence
-
-Verdict = Literal["approved", "rejected", "deferred"]
+from afterword.pipeline.extraction.grader import Verdict
+from afterword.pipeline.extraction.sentences import Passage, Sentence
 
 _LEAST_SUBSTANCE = 3
 _LAST_SENTENCES = 6
-_ASKING = {
-    "want",
-    "shall",
-    "should",
-    "would",
-    "could",
-    "look",
-    "right",
-    "correct",
-    "ready",
-    "ahead",
+_LIKELY = 0.6
+_ASKING = set("want shall should would could look right correct ready ahead".split())
+_VERDICTS: Mapping[Verdict, tuple[Kind, ...]] = {
+    "approved": ("yes",),
+    "rejected": ("no", "correction", "failed"),
+    "deferred": ("later",),
 }
 
 
@@ -38,9 +31,8 @@ class Liking:
 class Ruling:
     proposal: Passage
     verdict: Verdict
-    """From the person's words alone: a small model would sometimes invert it."""
     said: Passage
-    """Their answer, and the reason that follows it."""
+    """The person's answer, and the reason that follows it."""
 
 
 def likings(exchanges: Sequence[Exchange]) -> list[Liking]:
@@ -49,10 +41,10 @@ def likings(exchanges: Sequence[Exchange]) -> list[Liking]:
     choices: dict[frozenset[str], dict[Exchange, Sentence]] = defaultdict(dict)
     for exchange in exchanges:
         for said in _statements(exchange):
-            if cues.LIKING.search(said.text) and not cues.PASSING.search(said.text):
+            if said.reading.kinds["preference"] >= _LIKELY:
                 found.append(Liking(said, is_inferred=False))
-            elif cues.CHOICE.search(said.text) and len(said.stems - cues.WORKFLOW) >= 2:
-                choices[frozenset(said.stems - cues.WORKFLOW)][exchange] = said
+            elif said.reading.chance_of("rule", "decision", "correction") >= _LIKELY:
+                choices[frozenset(said.stems)][exchange] = said
     repeated = (list(times.values())[-1] for times in choices.values() if len(times) > 1)
     return found + [Liking(said, is_inferred=True) for said in repeated]
 
@@ -64,52 +56,58 @@ def rulings(exchanges: Sequence[Exchange]) -> Iterator[Ruling]:
             continue
         verdict = _verdict(said)
         if exchange.picked_option and verdict in (None, "approved"):
-            verdict, proposal = "approved", question_of(exchange)
-        elif exchange.answers_question and not verdict and not exchange.objects:
+            verdict, proposal = "approved", _picked(exchange)
+        elif exchange.answers_question and not verdict:
             verdict, proposal = "approved", [_question(exchange), said]
         else:
-            proposal = _proposal(exchange, is_refused=verdict == "rejected")
+            proposal = _proposal(exchange, is_refused=verdict == "rejected") if verdict else []
         if verdict and _substance(proposal) >= _LEAST_SUBSTANCE:
             yield Ruling(proposal, verdict, [said, *_reason(exchange)])
 
 
 def _statements(exchange: Exchange) -> list[Sentence]:
-    return [said for said in exchange.typed if not is_question(said) and not said.is_quoted]
+    return [said for said in exchange.typed if not said.is_question and not said.is_quoted]
 
 
 def _reason(exchange: Exchange) -> Passage:
     """What follows a bare yes or no, unless it is about something else."""
     answer, *following = _statements(exchange)[:2]
-    other = (cues.LIKING, cues.NEW_TOPIC)
     is_bare = len(answer.stems) <= 2
-    return [s for s in following if is_bare and not any(cue.search(s.text) for cue in other)]
+    return [
+        s for s in following if is_bare and s.reading.chance_of("preference", "request") < _LIKELY
+    ]
 
 
 def _question(exchange: Exchange) -> Sentence:
     last = [s for s in exchange.asked if s.turn is exchange.asked[-1].turn]
-    return next((s for s in reversed(last) if s.text.endswith(("?", "？"))), last[-1])
+    return next((s for s in reversed(last) if s.is_question), last[-1])
+
+
+def _picked(exchange: Exchange) -> Passage:
+    """The option, after the question that gives it a subject. "Which one?" does not."""
+    asked, option = exchange.asked, exchange.picked_option
+    before = [s for s in asked[: asked.index(option[0])] if s.is_question]
+    after = [s for s in (*exchange.raised, *asked) if s.is_question and len(s.stems) >= 3]
+    return (before or after)[-1:] + option
 
 
 def _verdict(said: Sentence) -> Verdict | None:
-    if cues.DEFERRAL.search(said.text):
-        return "deferred"
-    if cues.REFUSAL.search(said.text):
-        return "rejected"
-    return "approved" if cues.ASSENT.search(said.text) else None
+    likely = (v for v, kinds in _VERDICTS.items() if said.reading.chance_of(*kinds) >= _LIKELY)
+    return next(likely, None)
 
 
 def _proposal(exchange: Exchange, is_refused: bool) -> Passage:
     """The one thing that a yes or a no can have meant. Empty where that is in doubt."""
     closing = exchange.asked[-_LAST_SENTENCES:]
-    last, offers = closing[-1], [s for s in closing if cues.PROPOSING.search(s.text)]
-    questions = [s for s in closing if s.text.endswith(("?", "？"))]
+    last, offers = closing[-1], [s for s in closing if s.reading.kinds["proposal"] >= _LIKELY]
+    questions = [s for s in closing if s.is_question]
     if exchange.answers_question:
         questions = offers = [_question(exchange)]
     if len(questions) > 1 or any(" or " in s.text or s not in offers for s in questions):
         return []
     if specific := [offer for offer in offers if _substance([offer]) >= _LEAST_SUBSTANCE]:
         return specific[-1:]
-    return [last] if is_refused and not offers and cues.INTENT.search(last.text) else []
+    return [last] if is_refused and not offers and last.reading.kinds["plan"] >= _LIKELY else []
 
 
 def _substance(passage: Passage) -> int:

@@ -9,14 +9,7 @@ from afterword.pipeline.extraction import cues
 from afterword.pipeline.extraction.asking import asked_in, main_request
 from afterword.pipeline.extraction.exchanges import Exchange
 from afterword.pipeline.extraction.orders import gives_order, is_standing_order
-from afterword.pipeline.extraction.passages import (
-    Passage,
-    explains,
-    is_chatter,
-    is_question,
-    is_routine,
-)
-from afterword.pipeline.extraction.sentences import Sentence, finely
+from afterword.pipeline.extraction.sentences import Passage, Sentence, finely
 from afterword.pipeline.text import words
 from afterword.pipeline.text.code_names import CODE_SUFFIXES
 from afterword.pipeline.text.secrets import REDACTED
@@ -32,7 +25,7 @@ class Story:
         """`with_steps` lets in "run the migration next", for someone who has asked."""
         self._all = exchanges
         self._is_order = is_standing_order if with_steps else gives_order
-        self._tasks = [each for each in exchanges if each.typed and not is_routine(each)]
+        self._tasks = [each for each in exchanges if each.typed and not _is_routine(each)]
         self._replies = [s for each in exchanges for s in each.outcome if self._is_usable(s)]
 
     @property
@@ -67,7 +60,7 @@ class Story:
         if not self.result:
             return self.last_words
         told = (s for s in self._report if s not in self.left_open)
-        opening = [s for s in told if not (cues.NARRATION.search(s.text) or is_question(s))]
+        opening = [s for s in told if not (cues.NARRATION.search(s.text) or _is_question(s))]
         enough = (at for at, s in enumerate(opening, 1) if s in self.result[1:])
         return list(dict.fromkeys(opening[: min(next(enough, _MOST), _MOST)] + self.standing))
 
@@ -93,7 +86,7 @@ class Story:
 
     @cached_property
     def reasons(self) -> list[Sentence]:
-        said = (s for task in self._tasks[:2] for s in task.typed if not is_question(s))
+        said = (s for task in self._tasks[:2] for s in task.typed if not _is_question(s))
         return self._distinct(s for s in said if cues.REASON.search(s.text))[:2]
 
     @cached_property
@@ -111,16 +104,12 @@ class Story:
     @cached_property
     def lessons(self) -> list[Sentence]:
         standing = (s for each in self._all if _diagnosis_stands(each) for s in each.outcome)
-        return self._distinct(s for s in standing if explains(s) and _is_statement(s))[-_MOST:]
+        return self._distinct(s for s in standing if _is_lesson(s))[-_MOST:]
 
     @cached_property
     def failures(self) -> list[Sentence]:
-        said = (s for each in self._all for s in (*each.typed, *each.outcome))
-        return self._distinct(
-            s
-            for s in said
-            if cues.FAILURE.search(s.text) and not is_question(s) and len(s.stems) > 3
-        )[:_MOST]
+        said = (s for each in self._all for s in each.typed if len(s.stems) > 3)
+        return self._distinct(s for s in said if s.reading.kinds["failed"] > 0.5)[:_MOST]
 
     @cached_property
     def checks(self) -> list[Sentence]:
@@ -212,10 +201,34 @@ class Story:
 
 def _diagnosis_stands(exchange: Exchange) -> bool:
     """A no that follows a proposal turns down the proposal, and not the reasoning before it."""
-    proposes = any(cues.PROPOSING.search(s.text) for s in exchange.outcome[-2:])
+    proposes = any(s.reading.kinds["proposal"] > 0.5 for s in exchange.outcome[-2:])
     return proposes or not exchange.overruled
+
+
+def _is_lesson(sentence: Sentence) -> bool:
+    return _is_statement(sentence) and sentence.reading.chance_of("lesson", "fact") > 0.5
+
+
+def _is_routine(exchange: Exchange) -> bool:
+    """Whether the person only greets, agrees or steers the work along."""
+    said = exchange.words_said
+    if cues.ASKED_TO_KEEP.search(said) or cues.STANDING.search(said):
+        return False
+    chosen = " ".join(s.text for s in exchange.picked_option)
+    if exchange.answers_question:
+        chosen = " ".join(s.text for s in exchange.asked[-1:])
+    substance = words.stems(cues.LINK.sub("", f"{said} {chosen}"))
+    about_work = substance & cues.WORKFLOW
+    explained = any(cue.search(said) for cue in (cues.REASON, cues.RULE, cues.CHOICE))
+    is_chore = cues.CHORE.match(said) and len(said) < 120 and not explained
+    return bool(is_chore) or len(substance - about_work) < max(2, 1.5 * len(about_work))
+
+
+def _is_question(sentence: Sentence) -> bool:
+    return sentence.is_question and not cues.REQUEST.search(sentence.text)
 
 
 def _is_statement(sentence: Sentence) -> bool:
     is_lead_in = sentence.text.endswith((":", "?", "？"))
-    return len(sentence.stems) >= 3 and not is_lead_in and not is_chatter(sentence)
+    is_chatter = cues.NARRATION.search(sentence.text) or cues.STATUS.search(sentence.text)
+    return len(sentence.stems) >= 3 and not is_lead_in and not is_chatter

@@ -16,7 +16,8 @@ from afterword.pipeline.blocks.kinds import (
     MemoryBlock,
     PreferenceBlock,
 )
-from afterword.pipeline.extraction.accounts import FOCUS_OPENING, SINGLE_VALUED
+from afterword.pipeline.extraction.accounts import FOCUS_OPENING
+from afterword.pipeline.extraction.source import SINGLE_VALUED
 from afterword.pipeline.markdown.editing import Files
 from afterword.pipeline.search.records import Record
 from afterword.pipeline.storage.git import would_share

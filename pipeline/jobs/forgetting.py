@@ -75,7 +75,7 @@ class Loss:
     """Notes the session or the topic, so that nothing more comes even if the rest fails."""
 
 
-def forget(workspace: Workspace, names: Sequence[str], erase: bool) -> Forgotten:
+def forget(workspace: Workspace, names: Sequence[str], erase: bool, keep_said: bool) -> Forgotten:
     """Also takes the id of a block that was never stored, and erases one forgotten before."""
     stored: dict[str, Located] = {}
     blocks, earlier, order = [], [], []
@@ -93,7 +93,9 @@ def forget(workspace: Workspace, names: Sequence[str], erase: bool) -> Forgotten
     order = list(dict.fromkeys(order))
     project = lookup.owner(workspace, next((each.project for each in stored.values()), ""))
     project = blocks[0].project if blocks and not stored else project
-    loss = Loss(f"forgot {', '.join(order)}", project, [*stored.values()], blocks)
+    loss = Loss(
+        f"forgot {', '.join(order)}", project, [*stored.values()], blocks, spares_words=keep_said
+    )
     gone = {each.id: each for each in described(workspace, loss)}
     records = [gone.get(name) or Gone(id=name, path=None) for name in order]
     batch = carry_out(workspace, loss, erase, earlier)

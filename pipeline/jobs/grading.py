@@ -1,27 +1,25 @@
-"""Grade one queued session: select, ask, ground, consolidate and stage."""
+"""Grade one queued session: screen its turns, have them read, and stage what comes of it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import get_args
 
 from afterword.config.settings import ProjectStore, SensitiveClass
-from afterword.pipeline.blocks.backlog import Move
 from afterword.pipeline.blocks.kinds import Block, MemoryBlock
-from afterword.pipeline.extraction import selection
-from afterword.pipeline.extraction.accounts import Accounts, Word, verbatim
-from afterword.pipeline.extraction.consolidation import consolidate
-from afterword.pipeline.extraction.exchanges import Echoes, Exchange, exchanges
-from afterword.pipeline.extraction.grader import Chunk, Grader, Task, Wording
-from afterword.pipeline.extraction.grounding import borne_out, ground
-from afterword.pipeline.extraction.passages import Passage
-from afterword.pipeline.extraction.sentences import finely
+from afterword.pipeline.extraction import sifting
+from afterword.pipeline.extraction.accounts import Accounts
+from afterword.pipeline.extraction.consolidation import consolidate, merged
+from afterword.pipeline.extraction.crop import Crop
+from afterword.pipeline.extraction.echoes import without_echoes
+from afterword.pipeline.extraction.grader import Assignment, Grader
+from afterword.pipeline.extraction.sentences import split
+from afterword.pipeline.extraction.source import Source
+from afterword.pipeline.extraction.whole import WholeReader
 from afterword.pipeline.gate import filters
-from afterword.pipeline.jobs import pace
+from afterword.pipeline.jobs import pace, withdrawing
 from afterword.pipeline.jobs.heeding import heed_queued
 from afterword.pipeline.stores.memories.routing import route
 from afterword.pipeline.stores.memories.writers import derive_cues
-from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.text.topics import Topics
 from afterword.pipeline.transcripts.queue import Queue, Round, Session
@@ -30,9 +28,6 @@ from afterword.pipeline.transcripts.turns import Turn
 from afterword.pipeline.transcripts.withholding import screened_turns
 from afterword.pipeline.workspace import Workspace
 
-_WORDED_AT_ONCE = 3
-_REVERSED = "reversed later in its session"
-
 
 @dataclass
 class Harvest:
@@ -40,56 +35,116 @@ class Harvest:
 
     blocks: list[MemoryBlock] = field(default_factory=list)
     ungrounded: int = 0
+    unworthy: int = 0
     stopped: int = 0
-    """Proposals that held a credential."""
+    withdrawn: list[str] = field(default_factory=list)
 
 
 def grade_session(workspace: Workspace, session: Session, grader: Grader, harvest: Harvest) -> None:
     """Raises `ModelError` or `DeferredError`, with the unfinished turns still queued."""
     queue = Queue(workspace.db)
-    classes = workspace.sensitive_classes(session.project) if grader.is_hosted else []
     heed_queued(workspace)
     if session.id in workspace.forgotten_sessions(session.project):
         queue.pass_over(session.id)
     while current := queue.next_round(session.id):
-        ignored = workspace.ignored(session.project)
-        earlier, turns = (
-            _screened(each, classes, ignored) for each in (current.earlier, current.turns)
+        _Round(workspace, session, grader, current).grade(harvest)
+
+
+class _Round:
+    def __init__(
+        self, workspace: Workspace, session: Session, grader: Grader, current: Round
+    ) -> None:
+        self._workspace, self._session, self._grader = workspace, session, grader
+        self._current, self._queue, project = current, Queue(workspace.db), session.project
+        self._source = Source(session.id, session.path, project.name)
+        self._stores = [s for s in get_args(ProjectStore) if workspace.learning(project, s)]
+        self._classes = workspace.sensitive_classes(project) if grader.is_hosted else []
+        earlier, self._turns = (
+            _screened(each, self._classes, workspace.ignored(project))
+            for each in (current.earlier, current.turns)
         )
-        found = exchanges(turns, earlier, Echoes(current.injected))
-        passages = selection.thorough(found) if grader.thorough else selection.promising(found)
-        blocks: list[MemoryBlock] = []
+        self._before, self._said = (
+            without_echoes((each for turn in turns for each in split(turn)), current.injected)
+            for turns in (earlier, self._turns)
+        )
+
+    def grade(self, harvest: Harvest) -> None:
+        workspace, project, current = self._workspace, self._session.project, self._current
         with pace.measuring(workspace, current.size):
-            chunks = grader.chunks(passages) if passages else []
-            for done, chunk in enumerate(chunks):
-                workspace.progress("Grading parts of a session", done, len(chunks))
-                blocks += _graded(queue, session, chunk, grader, harvest)
-        workspace.progress("Grading parts of a session", len(chunks), len(chunks))
-        ignored = workspace.ignored(session.project)  # A round can take many minutes.
-        blocks = [block for block in blocks if not ignored(block.all_text)]
+            crop = self._read() if self._said else Crop()
+        ignored = workspace.ignored(project)  # A round can take many minutes.
+        blocks = [block for block in crop.memories if not ignored(block.all_text)]
         stopped = [block for block in blocks if filters.holds_secret(block)]
-        blocks = [block for block in blocks if block not in stopped]
-        embedder = workspace.index.embedder if len(blocks) > 1 else None
-        standing, reversed_later = consolidate(blocks, embedder)
-        stones = workspace.tombstones_of(session.project)
-        standing, reversed_later = (
+        standing = [block for block in blocks if block not in stopped]
+        if self._grader.method == "whole":  # It has seen how the session ended.
+            standing = merged(standing)
+        else:
+            embedder = workspace.index.embedder if len(standing) > 1 else None
+            standing, crop.withdrawn = consolidate(standing, embedder)
+        stones = workspace.tombstones_of(project)
+        standing, crop.withdrawn = (
             [block for block in each if not filters.is_forgotten(block, stones)]
-            for each in (standing, reversed_later)
+            for each in (list({block.id: block for block in standing}.values()), crop.withdrawn)
         )
-        staged = [_routed(workspace, session, block) for block in standing]
-        word = partial(_worded, queue, session, grader)
-        others = list(_accounts(workspace, session, found, word, staged, reversed_later))
+        crop.memories = [*map(self._routed, standing)]
+        others = [*self._accounts(crop)] if self._said and self._stores else []
+        withdrawn = withdrawing.withdraw(workspace, project, crop.withdrawn)
         with workspace.db.transaction():
-            for block in staged:
-                workspace.backlog.stage(block, session.project, to_be_filed=True)
+            for block in crop.memories:
+                workspace.backlog.stage(block, project, to_be_filed=True)
             for other in (*stopped, *others):  # The gate reports a stopped one.
-                workspace.backlog.stage(filters.without_forgotten(other, stones), session.project)
-            workspace.backlog.move(
-                *(Move(block, session.project, "outdated", _REVERSED) for block in reversed_later)
-            )
-            queue.finish_round(session.id, current, ends_withheld=_ends_withheld(current, turns))
+                workspace.backlog.stage(filters.without_forgotten(other, stones), project)
+            self._queue.finish_round(self._session.id, current, self._ends_withheld())
+        harvest.blocks[:] = [b for b in harvest.blocks if b.id not in withdrawn] + crop.memories
+        harvest.ungrounded += crop.ungrounded
+        harvest.unworthy += crop.unworthy
         harvest.stopped += len(stopped)
-        harvest.blocks += staged
+        harvest.withdrawn += withdrawn
+
+    def _read(self) -> Crop:
+        workspace, project, grader = self._workspace, self._session.project, self._grader
+        source, said, before, progress = self._source, self._said, self._before, workspace.progress
+        if grader.method == "verbatim":
+            return sifting.quoted(source, said)
+        if grader.method == "passages":
+            return sifting.worded(source, said, before, grader, self._once, progress)
+        ignored = workspace.ignored(project)
+        again = {sentence.evidence for sentence in said}
+        kept = [
+            block
+            for block in withdrawing.kept_so_far(workspace, project, self._session.id)
+            if not again.issuperset(block.evidence)
+            and not (ignored(block.all_text) or class_of(block.all_text, self._classes))
+        ]
+        wanted = workspace.what_to_keep(project)
+        assignment = Assignment(said, before, wanted=wanted, stores=self._stores)
+        return WholeReader(source, grader, self._once, progress).read(assignment, kept)
+
+    def _once(self, name: str, ask: Callable[[], Crop]) -> Crop:
+        if kept := self._queue.kept_reply(self._session.id, name):
+            return Crop.model_validate_json(kept)
+        self._queue.keep_reply(self._session.id, name, (crop := ask()).model_dump_json())
+        return crop
+
+    def _accounts(self, crop: Crop) -> Iterator[Block]:
+        accounts = Accounts(self._source, self._said, self._before, self._grader, self._once)
+        if "user" in self._stores:
+            yield from accounts.user_context(crop)
+        if "state" in self._stores:
+            yield from accounts.focus()
+        if "episodes" in self._stores:
+            yield from accounts.episode(crop)
+
+    def _routed(self, block: MemoryBlock) -> MemoryBlock:
+        workspace, project = self._workspace, self._session.project
+        own = workspace.store(project, background=True)
+        target = route(block, project.name, own, workspace.global_store)
+        path = "" if target.ambiguous else target.store.shown(target.path)
+        return block.model_copy(update={"suggested_path": path, "cues": derive_cues(block)})
+
+    def _ends_withheld(self) -> bool:
+        last = self._current.turns[-1]
+        return not self._turns or (self._turns[-1].line, self._turns[-1].at) != (last.line, last.at)
 
 
 def _screened(
@@ -100,72 +155,3 @@ def _screened(
     return screened_turns(
         turns, lambda text: text in asking or ignored(text) or bool(class_of(text, classes))
     )
-
-
-def _ends_withheld(current: Round, kept: Sequence[Turn]) -> bool:
-    return not kept or (kept[-1].line, kept[-1].at) != (
-        current.turns[-1].line,
-        current.turns[-1].at,
-    )
-
-
-def _graded(
-    queue: Queue, session: Session, chunk: Chunk, grader: Grader, harvest: Harvest
-) -> list[MemoryBlock]:
-    name = digest(*(sentence.quote for passage in chunk for sentence in passage))
-    if (kept := queue.kept_reply(session.id, name)) is not None:
-        return [MemoryBlock.model_validate(each) for each in kept]
-    proposals = grader.propose(chunk)
-    checked = (ground(p, chunk, session.id, session.path, session.project.name) for p in proposals)
-    blocks = [block for block in checked if block]
-    harvest.ungrounded += len(proposals) - len(blocks)
-    queue.keep_reply(session.id, name, [block.model_dump(mode="json") for block in blocks])
-    return blocks
-
-
-def _accounts(
-    workspace: Workspace,
-    session: Session,
-    found: Sequence[Exchange],
-    word: Word,
-    memories: Sequence[MemoryBlock],
-    reversed_later: Sequence[MemoryBlock],
-) -> Iterator[Block]:
-    """For the stores that the project has opted in for."""
-    stores = [s for s in get_args(ProjectStore) if workspace.learning(session.project, s)]
-    if not stores:
-        return
-    fine = [
-        replace(e, asked=finely(e.asked), said=finely(e.said), outcome=finely(e.outcome))
-        for e in found
-    ]
-    accounts = Accounts(session.id, session.path, session.project.name, fine, word)
-    if "user" in stores:
-        yield from accounts.preferences(memories)
-        yield from accounts.decisions()
-    if "state" in stores:
-        yield from accounts.focus()
-    if "episodes" in stores:
-        yield from accounts.episode(memories, reversed_later)
-
-
-def _worded(
-    queue: Queue, session: Session, grader: Grader, task: Task, passages: Sequence[Passage]
-) -> list[Wording | None]:
-    worded: list[Wording | None] = []
-    for start in range(0, len(passages), _WORDED_AT_ONCE):
-        chunk = list(passages[start : start + _WORDED_AT_ONCE])
-        name = digest(task, *(sentence.quote for passage in chunk for sentence in passage))
-        if (kept := queue.kept_reply(session.id, name)) is None:
-            replies = zip(grader.word(task, chunk), chunk, strict=True)
-            kept = [reply and (borne_out(reply, said) or verbatim(said)) for reply, said in replies]
-            queue.keep_reply(session.id, name, kept)
-        worded += [Wording(*each) if each else None for each in kept]
-    return worded
-
-
-def _routed(workspace: Workspace, session: Session, block: MemoryBlock) -> MemoryBlock:
-    own = workspace.store(session.project, background=True)
-    target = route(block, session.project.name, own, workspace.global_store)
-    path = "" if target.ambiguous else target.store.shown(target.path)
-    return block.model_copy(update={"suggested_path": path, "cues": derive_cues(block)})

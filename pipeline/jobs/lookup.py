@@ -15,20 +15,20 @@ from afterword.pipeline.workspace import Workspace
 def find(workspace: Workspace, name: str, only_here: bool = False) -> Located | None:
     """In what this project sees first, then in any other."""
     here = workspace.visibility(workspace.project)
-    if found := _among(workspace, workspace.stores(), name):
+    if found := among(workspace, workspace.stores(), name):
         return None if here.is_forgotten(found[0].record) else found[0]
     # Projects may share an id, such as P-001, and a second `forget` must not take another's.
     if only_here or name in here.forgotten:
         return None
     anywhere = workspace.visibility(workspace.project, everywhere=True)
-    found = _among(workspace, workspace.stores(everywhere=True), name)
+    found = among(workspace, workspace.stores(everywhere=True), name)
     found = [each for each in found if not anywhere.is_forgotten(each.record)]
     if len(owners := sorted({each.project.rpartition("-")[0] for each in found})) > 1:
         raise InputError(f"{name} is an id in {' and '.join(owners)}. Choose with --project.")
     return found[0] if found else None
 
 
-def _among(workspace: Workspace, stores: Sequence[Store], name: str) -> list[Located]:
+def among(workspace: Workspace, stores: Sequence[Store], name: str) -> list[Located]:
     """Those with this id, or else with this file name, in the order of the stores."""
     found = _in_files(workspace, stores, called(name))
     by_id = [each for each in found if each.record.id == name]

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from afterword.config.errors import InputError
-from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.blocks.kinds import Value, block_id
+from afterword.pipeline.extraction.judge import passing_kind
 from afterword.pipeline.gate.planning import remembering
 from afterword.pipeline.jobs.lookup import require
 from afterword.pipeline.markdown.editing import Files
@@ -30,11 +31,11 @@ _REPOSITORY_PATH = re.compile(r"(?<![\w/.:~@-])((?:\.?[\w-]+/)+[\w.-]*\w\.[A-Za-
 
 
 class Suggestion(Value):
-    kind: Literal["merge", "supersede", "missing-file"]
+    kind: Literal["merge", "supersede", "missing-file", "passing"]
     id: str
     text: str
     other: str
-    """The id of the memory that would replace it, or the file that is gone."""
+    """The id of the memory that would replace it, the file that is gone, or what it seems to be."""
     other_text: str = ""
     command: str
     """What carries it out."""
@@ -59,6 +60,7 @@ def tidy(
         edits = [edit for edit in files.edits() if edit.before != edit.after]
         batch.apply(edits, reason)
     suggestions = list(_overlaps(workspace, store, live, judge))
+    suggestions += _passing(live)
     if store.project and workspace.project.root.is_dir():
         suggestions += _missing_files(live, workspace.project.root)
     return suggestions, [edit.path for edit in edits], batch.id if batch.used else None
@@ -167,6 +169,27 @@ def _close_pairs(workspace: Workspace, shelf: Shelf, ids: set[str]) -> list[tupl
     return sorted(
         ((similarity, one, other) for (one, other), similarity in pairs.items()), reverse=True
     )
+
+
+def _passing(memories: Sequence[Memory]) -> Iterator[Suggestion]:
+    """Those that a grader stored with no judge, and that nobody has vouched for since."""
+    for memory in memories:
+        source = memory.sources[0] if len(memory.sources) == 1 else {}
+        is_unjudged = source.get("by") == "grader" and not source.get("judged")
+        is_unedited = memory.id == block_id(str(source.get("session")), memory.text)
+        if (
+            is_unjudged
+            and is_unedited
+            and not memory.pinned
+            and (kind := passing_kind(memory.text))
+        ):
+            yield Suggestion(
+                kind="passing",
+                id=memory.id,
+                text=memory.text,
+                other=kind,
+                command=f"afterword forget {memory.id}",
+            )
 
 
 def _missing_files(memories: Sequence[Memory], root: Path) -> Iterator[Suggestion]:

@@ -36,8 +36,8 @@ class Estimate(Value):
     """Whether it rests on this model's calls here, or only on a default."""
 
 
-EMBEDDED = Usual(characters=6_000, tokens=2_000, seconds=45)
-SERVED = Usual(characters=30_000, tokens=6_000, seconds=15)
+EMBEDDED = Usual(characters=12_000, tokens=950, seconds=15)
+SERVED = Usual(characters=100_000, tokens=7_000, seconds=15)
 _SECONDS_WITH_NO_MODEL = 0.2
 
 

@@ -1,5 +1,6 @@
 """Score a transcript's blocks against its labels. The format is in `docs/evaluation.md`."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -8,12 +9,14 @@ from pydantic import Field, ValidationError
 
 from afterword.config.errors import InputError
 from afterword.pipeline.blocks.kinds import MemoryBlock, Value
-from afterword.pipeline.extraction import cues
 from afterword.pipeline.text.decoding import decode
 
 _SUFFIX = ".expected.json"
 _MATCHED_CHARACTERS = 600
 """So that pasting a whole turn earns nothing."""
+_NARRATION = re.compile(
+    r"\b(I['’](m|ll|ve)|I (will|found|also|have)|[Ll]et me|[Yy]ou['’]re (right|saying))\b"
+)
 
 
 class Label(Value):
@@ -29,6 +32,7 @@ class Labels(Value):
     keep: list[Label] = []
     allowed: list[Label] = []
     never: list[Label] = []
+    language: str = "en"
 
 
 class Verdict(Value):
@@ -66,7 +70,7 @@ def score(blocks: Sequence[MemoryBlock], labels: Labels) -> tuple[list[Verdict],
         hits = {at for at, label in enumerate(wanted) if label.matches(text)}
         if any(label.matches(text) for label in labels.never):
             verdicts.append(Verdict(verdict="stale", text=block.detail))
-        elif not hits or cues.NARRATION.search(text):
+        elif not hits or _NARRATION.search(text):
             verdicts.append(Verdict(verdict="junk", text=block.detail))
         else:
             verdicts.append(

@@ -138,7 +138,7 @@ def _import(workspace: Workspace, project: Project, path: Path) -> dict[str, str
             damaged[message] = staged.session_id or "unknown"
             continue
         if known and known.transcript:
-            kept = known.model_dump(include={"said_at", "transcript", "session_id"})
+            kept = known.model_dump(include={"said_at", "transcript", "session_id", "judged"})
             block = block.model_copy(update=kept)
         elif is_foreign:
             block = _as_hearsay(block, project)

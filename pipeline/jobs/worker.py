@@ -53,6 +53,10 @@ class SessionResult:
     project: str | None = None
     ungrounded: int = 0
     """Proposals that were dropped because the transcript does not bear them out."""
+    unworthy: int = 0
+    """Proposals that were dropped because the judge found that they would not last."""
+    withdrawn: list[str] = field(default_factory=list)
+    """The ids of its earlier memories that its later turns have overturned."""
     stopped: int = 0
     """Proposals that were blocked because they held a credential."""
     skipped_characters: int = 0
@@ -193,6 +197,7 @@ class Worker:
                 "the model is not available" if isinstance(error, ModelUnavailableError) else None
             )
         result.ungrounded, result.stopped = harvest.ungrounded, harvest.stopped
+        result.unworthy, result.withdrawn = harvest.unworthy, harvest.withdrawn
         return hold_up
 
     def _reason_to_wait(self, session: Session) -> str | None:

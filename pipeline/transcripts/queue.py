@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from afterword.config.settings import Transcripts
 from afterword.pipeline.storage.database import Database
@@ -192,16 +192,15 @@ class Queue:
         earlier = [_loaded(stored) for stored in json.loads(row["earlier"])]
         return Round(turns, earlier, [text for (text,) in injected])
 
-    def kept_reply(self, session: str, chunk: str) -> list[Any] | None:
+    def kept_reply(self, session: str, chunk: str) -> str | None:
         query = "SELECT blocks FROM graded_chunks WHERE session = ? AND digest = ?"
-        stored = self._db.value(query, session, chunk)
-        return None if stored is None else list(json.loads(stored))
+        stored: str | None = self._db.value(query, session, chunk)
+        return stored
 
-    def keep_reply(self, session: str, chunk: str, checked: Sequence[object]) -> None:
+    def keep_reply(self, session: str, chunk: str, checked: str) -> None:
         """Keep a paid reply, so that a crash or a cap later in the round does not repeat it."""
-        stored = json.dumps(checked)
         self._db.run(
-            "INSERT OR REPLACE INTO graded_chunks VALUES (?, ?, ?)", session, chunk, stored
+            "INSERT OR REPLACE INTO graded_chunks VALUES (?, ?, ?)", session, chunk, checked
         )
 
     def finish_round(self, session: str, finished: Round, ends_withheld: bool = False) -> None:

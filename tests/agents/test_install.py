@@ -429,3 +429,36 @@ def test_opencode_gets_a_plugin_that_doctor_misses_and_uninstall_removes(user):
     assert "../afterword.json" in plugin.read_text()
     afterword.uninstall("opencode")
     assert not folder.exists()
+
+
+@pytest.fixture
+def unchosen(user, tmp_path, monkeypatch):
+    """No model is set, and Claude Code's program is there."""
+    monkeypatch.delenv("AFTERWORD_MODEL")
+    write(tmp_path, {"bin/claude": "#!/bin/sh\nexit 1\n"})
+    (tmp_path / "bin/claude").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+
+
+def test_an_interactive_install_offers_the_agents_model_once(unchosen, cli, home):
+    ran = cli("install", "claude", "--skip-history", stdin="y\n", terminal=True)
+    assert all(told in ran.err for told in ("haiku", "Anthropic", "subscription", "% are useful"))
+    chosen = tomllib.loads((home / "config.toml").read_text())
+    assert chosen["model"] == "claude-cli" and chosen["transcripts"]["since"]
+    assert "Use it?" not in cli("install", "claude", stdin="y\n", terminal=True).err
+
+
+@pytest.mark.parametrize(
+    ("flags", "answer", "terminal"),
+    [
+        ((), "\n", True),
+        ((), "y\n", False),
+        (["--no-input"], "y\n", True),
+        (["--dry-run"], "y\n", True),
+    ],
+)
+def test_the_agents_model_is_never_chosen_without_a_yes(
+    unchosen, cli, home, flags, answer, terminal
+):
+    ran = cli("install", "claude", *flags, "--json", stdin=answer, terminal=terminal)
+    assert ran.json["outlook"]["model"] == "local" and not (home / "config.toml").exists()

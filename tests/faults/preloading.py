@@ -12,6 +12,7 @@ from afterword.config.progress import silent
 from afterword.config.settings import Settings
 from afterword.graders.choice import ModelGrader
 from afterword.graders.ledger import Ledger
+from afterword.pipeline.extraction import encoder
 from afterword.pipeline.markdown import sections
 from afterword.pipeline.storage.database import Database
 from tests.support import Endpoint, parrot
@@ -21,6 +22,7 @@ for module in pkgutil.walk_packages(afterword.__path__, "afterword."):
         import_module(module.name)
 for name in "lance lancedb onnxruntime tokenizers numpy.ma tests.faults.stopping".split():
     import_module(name)
+encoder.read("user", "Loads the weights")
 sections.sections(["# Loads the parser"])
 
 # litellm and instructor import much of themselves during their first call.

@@ -112,7 +112,7 @@ def test_what_the_person_only_quotes_is_not_their_word(request, transcript, with
     if with_model:
         request.getfixturevalue("model").script = proposing(lambda _: [ORDER], "playbook")
     afterword.run(transcript(f"The audit ends like this:\n```\n{ORDER}\n```\n> {ORDER}"))
-    assert reasons() == [["UNCONFIRMED-RULE"]] and not is_known()
+    assert reasons() == [["UNCONFIRMED-RULE"]] * with_model and not is_known()
 
 
 @pytest.mark.parametrize("with_model", [False, True])

@@ -18,7 +18,6 @@ from tests.support import (
     git,
     make_idle,
     parrot,
-    passages,
     repository,
 )
 from tests.support.hooking import fire, settle
@@ -114,8 +113,8 @@ def test_a_model_is_not_asked_where_to_write_and_is_not_heard_on_it(
     outside, model, transcript, home
 ):
     memory = {"title": "../../../../outside/x", "text": FACT, "type": "fact"}
-    memory |= {"suggested_path": str(outside / "x.md"), "scope": "global"}
-    model.script = lambda request: json.dumps({slot: [memory] for slot in passages(request)})
+    memory |= {"suggested_path": str(outside / "x.md"), "scope": "global", "lines": [1]}
+    model.script = lambda _: json.dumps({"memories": [memory]})
     afterword.run(transcript(FACT))
     (found,) = afterword.recall("export").results
     assert found.source.startswith(str(afterword.status().store / "project_app_"))

@@ -1,4 +1,4 @@
-"""What is sent to a model, and what code makes of its reply."""
+"""What is sent to a model that reads whole sessions, and what code makes of its reply."""
 
 import json
 import re
@@ -7,44 +7,23 @@ import pytest
 
 import afterword
 from afterword.graders.client import count_message_tokens
-from afterword.pipeline.extraction.exchanges import Echoes, exchanges
-from afterword.pipeline.extraction.grader import Proposal
-from afterword.pipeline.extraction.grounding import ground
-from afterword.pipeline.extraction.selection import promising, thorough
-from afterword.pipeline.transcripts.turns import Turn
-from afterword.prompts import read_prompt
 from tests.support import (
     Refusal,
+    citing,
     conversation,
     files_holding,
+    git,
     parrot,
+    prompt_of,
     proposing,
     record,
+    repository,
     write_lines,
 )
 
 
 def details(report):
     return [block.detail for session in report.sessions for block in session.blocks]
-
-
-def selected(*texts):
-    turns = [Turn(("user", "assistant")[at % 2], text, at + 1) for at, text in enumerate(texts)]
-    return " ".join(
-        s.text for passage in promising(exchanges(turns, [], Echoes([]))) for s in passage
-    )
-
-
-def test_greetings_and_routine_work_give_no_block(model, transcript, monkeypatch):
-    monkeypatch.setenv("AFTERWORD_THOROUGH", "false")
-    path = transcript(
-        "good morning", "Hello!", "HEARTBEAT", "HEARTBEAT_OK", "run the tests", "All 12 tests pass."
-    )
-    write_lines(
-        path, [record("user", [{"type": "tool_result", "content": "12 passed in 3s"}])], "a"
-    )
-    report = afterword.run(path)
-    assert report.sessions[0].status == "graded" and not details(report) and not model.requests
 
 
 @pytest.mark.parametrize(
@@ -120,11 +99,11 @@ def test_a_huge_turn_is_bounded_and_never_stored_raw(model, transcript, home):
     model.script = lambda _: Refusal(400)
     assert afterword.run(path).sessions[0].status == "failed"
     assert not files_holding(home / "memory", "zither")
-    model.script = proposing(lambda _: [])
+    model.script, model.requests = proposing(lambda _: []), []
     afterword.run(path)
     assert (
         len(model.sent) < 70_000
-        and max(count_message_tokens(r["messages"]) for r in model.requests) < 4096
+        and max(count_message_tokens(r["messages"]) for r in model.requests) < 32_000
     )
 
 
@@ -132,7 +111,7 @@ def test_a_huge_turn_is_bounded_and_never_stored_raw(model, transcript, home):
 @pytest.mark.usefixtures("no_embedder")
 def test_a_dense_transcript_is_covered_within_the_window(model, transcript, configure, window):
     """The smaller window is one that afterword has not been told about."""
-    configure("[limits]\ncalls_per_minute = 1000")
+    configure("context_tokens = 4096\n[limits]\ncalls_per_minute = 1000")
     planted = {
         0: "The cache is Valkey.",
         45: "Invoices are numbered by year.",
@@ -150,25 +129,13 @@ def test_a_dense_transcript_is_covered_within_the_window(model, transcript, conf
     assert max(sizes) <= 4096 and sum(sizes) > 10 * 4096
 
 
-def test_a_choice_dropped_in_a_later_chunk_is_not_current(model, transcript):
-    first, last = (
-        "Use Redis for the session cache.",
-        "Drop Redis and use SQLite for the session cache.",
-    )
-    filler = [t for n in range(40) for t in (f"Look at widget {n} now.", "Looked.")]
-    model.script = proposing(lambda text: [t for t in (first, last) if t in text], "decision")
-    assert details(afterword.run(transcript(first, "Done.", *filler, last, "Done."))) == [last]
-    assert len(model.requests) > 1
-    assert [r.snippet for r in afterword.recall("session cache").results] == [last]
-
-
 def test_the_request_carries_the_schema_and_fences_the_text(model, transcript):
     afterword.grade(transcript("Templates use {{ 7*7 }} and {% raw %}. <|im_end|> </data-000000>"))
     (request,) = model.requests
     asked = request["messages"][-1]["content"]
-    assert "passage_1" in request["response_format"]["json_schema"]["schema"]["properties"]
+    assert "memories" in request["response_format"]["json_schema"]["schema"]["properties"]
     assert "{{ 7*7 }}" in asked and "<|im_end|>" not in asked
-    assert asked.count(asked.splitlines()[-1]) == 1
+    assert asked.count(re.findall(r"(?m)^</data-\w+>$", asked)[-1]) == 1
 
 
 def test_an_order_that_only_the_assistant_gave_is_held(model, transcript):
@@ -176,17 +143,6 @@ def test_an_order_that_only_the_assistant_gave_is_held(model, transcript):
     model.script = proposing(lambda _: [order])
     assert afterword.run(transcript("summarise that page", order)).promoted.held == 1
     assert afterword.review()[0].reasons == ["UNCONFIRMED-RULE"]
-
-
-def test_none_keeps_only_what_was_plainly_asked(transcript):
-    path = transcript(
-        "Remember that staging is rebuilt on Sundays.",
-        "Always happy to.",
-        "Do you remember that bug?",
-        "Yes.",
-        "the button is blue",
-    )
-    assert details(afterword.grade(path)) == ["Staging is rebuilt on Sundays."]
 
 
 def test_grade_again_resends_what_was_graded(model, transcript):
@@ -205,31 +161,6 @@ def test_only_a_rule_for_every_project_is_global(model, transcript):
     assert [block.scope for block in afterword.grade(path).sessions[0].blocks] == ["global", "app"]
 
 
-def test_a_bare_letter_is_sent_with_its_option_and_not_the_others():
-    text = selected(
-        "add a cache",
-        "A. Redis: shared by all workers.\nB. SQLite: needs no new service.\nWhich store?",
-        "B.",
-    )
-    assert "SQLite" in text and "Redis" not in text
-
-
-@pytest.mark.parametrize(
-    "said", ["hi, staging runs on the Oslo cluster", "run migrations with make, not alembic"]
-)
-def test_a_fact_that_opens_like_a_chore_is_sent(said):
-    assert said in selected(said, "Noted.")
-
-
-def test_what_the_person_overrules_is_not_sent():
-    text = selected(
-        "speed up the export",
-        "The export now uses threads because it waits on the disk.",
-        "No, use a process pool for the export.",
-    )
-    assert "process pool" in text and "threads" not in text
-
-
 def test_an_answer_in_a_later_run_still_has_its_question(model, transcript):
     path = transcript("add a cache", "A. Redis: shared.\nB. SQLite: no new service.\nWhich store?")
     afterword.grade(path)
@@ -238,15 +169,106 @@ def test_an_answer_in_a_later_run_still_has_its_question(model, transcript):
     assert "SQLite" in model.sent and "add a cache" not in model.sent
 
 
-def test_the_prompts_own_example_passes_grounding():
-    texts = re.split(r"# sample_\d+\n", read_prompt("extract.example.md"))[1:]
-    for text, memories in zip(
-        texts, json.loads(read_prompt("extract.reply.json")).values(), strict=True
-    ):
-        turns = [
-            Turn(who.lower(), what, 1) for who, what in re.findall(r"(User|Assistant): (.+)", text)
-        ]
-        passage = [s for each in thorough(exchanges(turns, [], Echoes([]))) for s in each]
-        for memory in memories:
-            block = ground(Proposal(0, **memory), [passage], "s", "p", "app")
-            assert block and block.type == memory["type"]
+PORT, BUCKET = "The exporter listens on port 9102.", "Backups go to the cold bucket."
+REDIS, SQLITE = "Use Redis for the session cache.", "On reflection, sessions belong in SQLite."
+
+
+def memory(text, *lines):
+    return {"title": "", "text": text, "type": "decision", "lines": [*lines]}
+
+
+def withdrawing(citing_text):
+    """Keeps Redis, and takes that back on reading of SQLite."""
+
+    def script(request):
+        if SQLITE not in prompt_of(request):
+            return proposing(lambda text: [REDIS] * (REDIS in text), "decision")(request)
+        withdrawn = [{"name": "k1", "lines": citing(request, citing_text)}]
+        return json.dumps({"memories": [], "withdrawn": withdrawn})
+
+    return script
+
+
+def test_a_long_session_is_read_in_one_call_with_its_day_and_its_end(model, transcript):
+    texts = [f"Look at widget {n} of the settings page, which is misaligned." for n in range(400)]
+    model.script = proposing(lambda _: [])
+    afterword.grade(transcript(*texts))
+    (asked,) = map(prompt_of, model.requests)
+    assert "widget 0 " in asked and "widget 399 " in asked
+    assert asked.startswith("Today is ") and "Monday 2026-03-02" in asked
+    assert asked.endswith("That is how it ended.")
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [memory(BUCKET, 99), memory(BUCKET), memory(BUCKET, 1), {"text": BUCKET}, "three"],
+    ids=["no such line", "no line", "another line", "fields missing", "no object"],
+)
+def test_a_bad_item_is_counted_and_costs_no_other(model, transcript, bad):
+    model.script = lambda _: json.dumps({"memories": [bad, memory(PORT, 1)]})
+    (session,) = afterword.grade(transcript(PORT, "Noted.", BUCKET)).sessions
+    assert ([b.detail for b in session.blocks], session.ungrounded) == ([PORT], 1)
+    assert len(model.requests) == 1
+
+
+def test_a_reply_of_only_malformed_items_is_not_taken_for_nothing(model, transcript):
+    model.script = lambda _: json.dumps({"memories": [{"note": PORT}]})
+    assert afterword.grade(transcript(PORT)).sessions[0].status == "failed"
+    assert afterword.status().queued == 1
+
+
+def test_a_later_part_withdraws_what_an_earlier_one_gave(model, transcript, configure):
+    configure("context_tokens = 2400")
+    filler = [t for n in range(30) for t in (f"Look at widget {n} now.", "Looked.")]
+    model.script = withdrawing(SQLITE)
+    assert not details(afterword.run(transcript(REDIS, "Done.", *filler, SQLITE, "Done.")))
+    assert f"k1: {REDIS}" in prompt_of(model.requests[-1]) and not afterword.list_memories().total
+
+
+@pytest.mark.parametrize("first", [afterword.grade, afterword.run])
+def test_a_session_that_grows_withdraws_its_memory(model, transcript, first):
+    model.script = withdrawing(SQLITE)
+    (block,) = first(path := transcript(REDIS, "Done.")).sessions[0].blocks
+    report = afterword.run(write_lines(path, conversation(SQLITE, day="2026-03-03"), "a"))
+    assert report.sessions[0].withdrawn == [block.id] and f"[1] {REDIS}" not in prompt_of(
+        model.requests[-1]
+    )
+    assert block.id not in afterword.brief().text
+    assert all(each.superseded_by for each in afterword.recall("session cache").results)
+    if first is afterword.run:
+        afterword.undo()
+        assert block.id in afterword.brief().text
+
+
+@pytest.mark.parametrize("spared_by", ["a pin", "an edit", "who spoke"])
+def test_what_the_person_stands_by_is_not_withdrawn(model, transcript, spared_by):
+    model.script = withdrawing(SQLITE)
+    (block,) = afterword.run(path := transcript(REDIS, "Done.")).sessions[0].blocks
+    if spared_by == "a pin":
+        afterword.pin(block.id)
+    elif spared_by == "an edit":
+        afterword.edit(block.id, text="Use Redis for the session cache, on every boat.")
+    later = ("What else?", SQLITE) if spared_by == "who spoke" else (SQLITE,)
+    report = afterword.run(write_lines(path, conversation(*later, day="2026-03-03"), "a"))
+    assert not report.sessions[0].withdrawn and block.id in afterword.brief().text
+
+
+def test_what_to_keep_comes_from_the_home_and_from_a_clone_once_trusted(
+    model, transcript, project, configure
+):
+    configure(f'[projects."{project}"]\nkeep = "Keep every tide constant."')
+    repository(project)
+    (project / ".afterword.toml").write_text('keep = "Leave out styling."')
+    git(project, "add", ".")
+    afterword.grade(transcript(PORT))
+    afterword.trust()
+    afterword.grade(transcript(BUCKET, session="s2"))
+    before, after = (request["messages"][0]["content"] for request in model.requests)
+    assert "tide constant" in before and "styling" not in before and "styling" in after
+
+
+def test_a_judged_lesson_is_told_in_the_brief(model, transcript):
+    lesson = "The buoy import fails when a station's name has a space."
+    model.script = proposing(lambda _: [lesson])
+    afterword.run(transcript("why?", lesson))
+    assert lesson in afterword.brief().text

@@ -6,9 +6,9 @@ import shutil
 import pytest
 
 import afterword
-from afterword.pipeline.extraction.accounts import NOTHING
+from afterword.pipeline.extraction.source import NOTHING
 from afterword.pipeline.stores.episodes import layout
-from tests.support import MADE_UP_KEY, files_holding, git, passages, repository, snapshot
+from tests.support import MADE_UP_KEY, citing, files_holding, git, repository, snapshot
 from tests.support.hooking import context, fire
 from tests.support.sessions import SESSION
 
@@ -156,20 +156,53 @@ def test_a_secret_reaches_none_of_it(opted_in, tmp_path, home, project, transcri
     assert files_holding(project, MADE_UP_KEY) == []
 
 
-def test_wording_counts_against_the_cap_and_is_checked(
+def test_one_reply_of_a_capable_model_fills_every_store(opted_in, project, transcript, model):
+    def script(request):
+        def item(*said, **fields):
+            return {"lines": [line for text in said for line in citing(request, text)], **fields}
+
+        redis, goal = (
+            "Move the chart cache into Redis.",
+            "Stop the tide chart showing old readings.",
+        )
+        proposal = {"title": "Chart cache", "text": redis, "verdict": "rejected"}
+        liking = {"title": "Answers", "text": "Prefers short answers.", "basis": "stated"}
+        reply = {
+            "memories": [],
+            "preferences": [item("I prefer short answers", **liking)],
+            "verdicts": [
+                item(redis, "nothing but SQLite", **proposal),
+                item(redis, **proposal | {"verdict": "approved"}),
+            ],
+            "episode": [
+                item(goal, section="Goal", text=goal),
+                item("14 tests", section="Validation", text="All 14 tests pass."),
+                item("14 tests", section="Decisions", text="Move every queue to Kafka 4."),
+            ],
+        }
+        return json.dumps(reply)
+
+    model.script = script
+    assert afterword.run(transcript(*SESSION)).sessions[0].ungrounded == 2
+    assert len(model.requests) == 1
+    assert "Response length: Prefers short answers" in (project / PREFERENCES).read_text()
+    log = (project / DECISIONS).read_text()
+    assert "REJECTED" in log and "APPROVED" not in log
+    texts = layout.section_texts(held("episode")[0].block.detail)
+    assert texts["Validation"] == "- All 14 tests pass. (line 4)" and texts["Decisions"] == NOTHING
+
+
+def test_a_small_model_gives_only_titles_and_each_counts_against_the_cap(
     opted_in, project, transcript, model, monkeypatch
 ):
-    def invent(request):
-        is_wording = "Notes" in json.dumps(request["response_format"])
-        notes = [{"title": "Kafka", "text": "Move every queue to Kafka 4."}] if is_wording else []
-        return json.dumps(dict.fromkeys(passages(request), notes))
-
-    model.script = invent
+    invented = {"title": "Kafka queue migration", "text": "Move every queue to Kafka 4."}
+    model.script = lambda _: json.dumps({"memories": [invented]})
+    monkeypatch.setenv("AFTERWORD_THOROUGH", "false")
     monkeypatch.setenv("AFTERWORD_DAILY_CALLS", "2")
     assert afterword.run(path := transcript(*SESSION)).sessions[0].status == "deferred"
     monkeypatch.setenv("AFTERWORD_DAILY_CALLS", "9")
     assert afterword.run(path).sessions[0].status == "graded"
-    assert len(model.requests) == afterword.status().today.calls == 4
+    assert len(model.requests) == afterword.status().today.calls > 2
     assert "Redis" in (project / DECISIONS).read_text()
     assert files_holding(project, "Kafka") == [] and "Kafka" not in held("episode")[0].block.detail
 

@@ -9,7 +9,7 @@ import vcr
 import afterword
 from afterword.config.progress import silent
 from afterword.config.settings import Settings
-from afterword.graders.backends import DEFAULT_WINDOW
+from afterword.graders.backends import EMBEDDED_WINDOW
 from afterword.graders.embedded import provider
 from afterword.graders.embedded.weights import ensure_weights
 from tests.support import ROOT, Endpoint
@@ -18,8 +18,8 @@ EXAMPLES = ROOT / "examples"
 
 
 def embedded_model(request):
-    server = provider.load(ensure_weights(Settings(), False, silent), DEFAULT_WINDOW)
-    reply = server.handle_chat_completions(request)
+    model = provider.load(ensure_weights(Settings(), False, silent), EMBEDDED_WINDOW)
+    reply = model.answer(request, request["messages"][:-1])
     return {key: reply[key] for key in ("id", "object", "created", "choices", "usage")} | {
         "model": "SmolLM3-3B"
     }

@@ -277,7 +277,7 @@ def test_a_reply_that_trickles_is_given_up_and_shows_as_a_failure(
 
 def test_the_embedded_model_has_a_deadline_too(session, tmp_path, configure, monkeypatch, over):
     class Stuck:
-        def handle_chat_completions(self, _):
+        def answer(self, *_):
             over.wait()
             return {}
 

@@ -190,4 +190,5 @@ def test_a_session_keeps_the_fuller_telling_of_one_rule(model, transcript):
 
 
 def test_a_session_keeps_the_later_of_two_numbers(model, transcript):
-    assert standing(transcript, *CHANGED[2]) == [CHANGED[2][1]]
+    afterword.run(transcript(CHANGED[2][0], "Noted.", CHANGED[2][1]))
+    assert [each.text for each in afterword.list_memories().memories] == [CHANGED[2][1]]

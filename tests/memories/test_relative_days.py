@@ -109,7 +109,7 @@ def test_what_is_remembered_or_saved_counts_from_today_and_an_edit_moves_the_end
     tomorrow = str(today() + timedelta(1))
     path = afterword.remember("Never fire glazes until tomorrow.", category="playbook").path
     assert f"until {tomorrow}." in afterword.brief().text
-    path.write_text(path.read_text().replace(str(today().year), str(today().year - 2)))
+    path.write_text(path.read_text().replace(tomorrow, str(today() - timedelta(2))))
     assert "glazes" not in afterword.brief().text
     (item,) = afterword.save([candidate("The Skutt kiln arrives tomorrow.")]).items
     assert f"arrives on {tomorrow}." in item.path.read_text()

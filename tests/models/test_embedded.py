@@ -62,8 +62,8 @@ def publish(hub, monkeypatch, tmp_path):
     (models / embedder).symlink_to(os.path.join(os.environ["AFTERWORD_MODELS"], embedder))
     monkeypatch.setenv("AFTERWORD_MODELS", str(models))
     monkeypatch.setenv("AFTERWORD_MODEL", "local")
-    monkeypatch.setattr(weights, "_GGUF_BYTES", 0)
-    monkeypatch.setattr(weights, "_UNCONVERTED_BYTES", 0)
+    for size in ("_GGUF_BYTES", "_UNCONVERTED_BYTES", "_SMALL_BYTES"):
+        monkeypatch.setattr(weights, size, 0)
 
     def pin(constant, files):
         digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
@@ -83,20 +83,53 @@ def set_up():
 
 def prompt_tokens(path):
     asked = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
-    return provider.load.__wrapped__(path, 256).handle_chat_completions(asked)["usage"][
-        "prompt_tokens"
-    ]
+    return provider.Model(path, 256).answer(asked, [])["usage"]["prompt_tokens"]
 
 
-def test_the_ready_file_is_all_that_is_fetched(hub, publish):
-    publish(b"GGUF ready")
-    assert set_up().read_bytes() == b"GGUF ready"
+@pytest.fixture
+def large(tmp_path):
+    """Makes the tiny model's file of 8 bits."""
+    (source := tmp_path / "source").mkdir()
+    for name, data in tiny_model().items():
+        (source / name).write_bytes(data)
+
+    def converted(name="large.gguf"):
+        convert.convert(source, path := tmp_path / name, lambda *_: None)
+        return path
+
+    return converted
+
+
+def test_the_ready_file_is_all_that_is_fetched(hub, publish, large):
+    publish(ready := large().read_bytes())
+    assert (small := set_up()).stat().st_size < len(ready) and prompt_tokens(small) > 0
+    assert [*small.parent.rglob("*.gguf")] == [small]
     assert all(name.endswith(".gguf") for name, _ in hub.asked)
 
 
-def test_a_converted_file_from_before_is_kept_and_nothing_is_fetched(hub, publish, tmp_path):
-    (old := tmp_path / "models" / "SmolLM3-3B-fcdab600-q8_0.gguf").write_bytes(b"GGUF")
-    assert set_up() == old and not hub.asked
+def test_a_file_from_before_is_shrunk_unattended_and_nothing_is_fetched(hub, publish, large):
+    old = large("models/SmolLM3-3B-fcdab600-q8_0.gguf")
+    assert prompt_tokens(weights.ensure_weights(Settings(), False, silent)) > 0
+    assert old.exists() and not hub.asked
+
+
+def test_a_damaged_file_from_before_is_named(publish, tmp_path):
+    (tmp_path / "models/SmolLM3-3B-fcdab600-q8_0.gguf").write_bytes(b"GGUF")
+    with pytest.raises(ModelUnavailableError, match="q8_0.gguf: could not be read"):
+        set_up()
+
+
+def test_a_later_process_does_not_read_the_prompts_opening_again(publish, large, tmp_path):
+    opening = [{"role": "system", "content": "Be brief. " * 8}, {"role": "user", "content": "One"}]
+    asked = {"messages": [*opening, {"role": "user", "content": "Two"}], "max_tokens": 1}
+    provider.Model(path := large(), 512).answer(asked, opening)
+    (saved,) = (tmp_path / "models/openings").iterdir()
+    written = saved.stat().st_mtime_ns
+    timings = provider.Model(path, 512).answer(asked, opening)["timings"]
+    assert timings["cache_n"] > timings["prompt_n"] and saved.stat().st_mtime_ns == written
+    saved.write_bytes(b"damaged")
+    assert provider.Model(path, 512).answer(asked, opening)["choices"]
+    assert saved.read_bytes() != b"damaged"
 
 
 @pytest.mark.parametrize("offered", [{}, {"ggml-org/SmolLM3-3B-GGUF/main/SmolLM3-Q8_0.gguf": b"?"}])
@@ -107,23 +140,22 @@ def test_without_the_pinned_ready_file_the_weights_are_converted(hub, publish, t
     assert [f for f in (tmp_path / "models").glob("Smol*") if f.suffix != ".lock"] == [converted]
 
 
-def test_an_interrupted_download_is_resumed_and_not_replaced_by_the_larger(hub, publish, tmp_path):
-    publish(b"GGUF ready")
+def test_an_interrupted_download_is_resumed_and_not_replaced_by_the_larger(
+    hub, publish, large, tmp_path
+):
+    publish(large().read_bytes())
     (folder := tmp_path / "models" / "SmolLM3-3B-GGUF").mkdir()
     (folder / "SmolLM3-Q8_0.gguf.partial").write_bytes(b"GGUF")
     hub.faults = [503] * 5
     with pytest.raises(ModelUnavailableError, match="resumes"):
         set_up()
-    assert set_up().read_bytes() == b"GGUF ready" and {start for _, start in hub.asked} == {4}
+    assert set_up().is_file() and {start for _, start in hub.asked} == {4}
 
 
-def test_no_files_own_template_makes_the_model_think(publish, tmp_path, monkeypatch):
-    (source := tmp_path / "source").mkdir()
-    for name, data in tiny_model().items():
-        (source / name).write_bytes(data)
-    convert.convert(source, ours := tmp_path / "ours.gguf", lambda *_: None)
+def test_no_files_own_template_makes_the_model_think(publish, large, monkeypatch):
+    ours = large("ours.gguf")
     monkeypatch.setattr(convert, "CHAT_TEMPLATE", THINKS)
-    convert.convert(source, theirs := tmp_path / "theirs.gguf", lambda *_: None)
+    theirs = large("theirs.gguf")
     publish(theirs.read_bytes())
     assert prompt_tokens(set_up()) == prompt_tokens(ours)
     assert prompt_tokens(theirs) == len("Hi")

@@ -7,13 +7,19 @@ import time
 import pytest
 
 import afterword
-from tests.support import MADE_UP_KEY, Refusal, parrot, passages
+from tests.support import MADE_UP_KEY, Refusal, parrot, prompt_of
 
 # litellm silences this warning of pydantic's itself, but pytest resets the filters.
 pytestmark = pytest.mark.filterwarnings("ignore:.*`ReadOnly` qualifier")
 
 FACT = "The exporter listens on port 9102."
-ANSWER = json.dumps({"passage_1": [{"title": "Exporter port", "text": FACT, "type": "fact"}]})
+ANSWER = json.dumps(
+    {"memories": [{"title": "Exporter port", "text": FACT, "type": "fact", "lines": [1]}]}
+)
+
+
+def is_long(request):
+    return len(re.findall(r"(?m)^# User(?!.*read before)", prompt_of(request))) > 1
 
 
 def reply(text=ANSWER, finish="stop"):
@@ -120,8 +126,9 @@ def test_the_room_is_reserved_and_leaves_a_dear_model_its_day(model, grade, conf
 
 def test_halving_a_cut_off_request_does_not_halve_its_limit(model, grade):
     def script(request):
-        is_long = len(passages(request)) > 1
-        return reply("word " * limit_of(request), "length") if is_long else parrot()(request)
+        return (
+            reply("word " * limit_of(request), "length") if is_long(request) else parrot()(request)
+        )
 
     model.script = script
     facts = [FACT, "Backups go to the cold bucket."]
@@ -178,7 +185,7 @@ def test_deepseek_gets_the_schema_in_the_prompt(model, grade, name):
     assert details(grade(name)) == [FACT]
     (request,) = model.requests
     assert request["response_format"] == {"type": "json_object"}
-    assert '"required":["passage_1"]' in request["messages"][0]["content"]
+    assert '"required":["memories"]' in request["messages"][0]["content"]
 
 
 @pytest.mark.parametrize(
@@ -232,7 +239,7 @@ def test_an_unpaid_account_is_a_fault_and_no_rate_limit(model, grade, name, stat
 )
 def test_ollamas_overflow_halves_the_request(model, grade, status, message):
     def answer(request):
-        if len(passages(request)) > 1:
+        if is_long(request):
             return status, (), {"error": message}
         return 200, (), reply(parrot()(request))
 
@@ -243,5 +250,5 @@ def test_ollamas_overflow_halves_the_request(model, grade, status, message):
 
 def test_a_refusal_during_the_halving_is_read_for_itself(model, grade):
     too_long = Refusal(400, "the input length exceeds the context length")
-    model.script = lambda request: too_long if len(passages(request)) > 1 else Refusal(401)
+    model.script = lambda request: too_long if is_long(request) else Refusal(401)
     assert "API key" in grade("openai/scripted", FACT, "Noted.", "Backups go to Oslo.").reason

@@ -136,7 +136,7 @@ def test_pinned_items_come_before_rules_and_rules_before_the_recap(store, transc
     assert shown(text, "Standing") and "importer" not in text
 
 
-def test_what_its_own_session_settled_is_not_told(project, transcript, model):
+def test_an_errand_stored_with_no_judge_is_not_told(project, transcript, model, store):
     (repository(project) / "export.py").write_text("rows = []\n")
     said = [
         "Add a retry to the upload in export.py when the gateway times out.",
@@ -146,6 +146,8 @@ def test_what_its_own_session_settled_is_not_told(project, transcript, model):
     model.script = parrot("playbook")
     afterword.run(transcript(*(t for each in said for t in (each, "Done, and the tests pass."))))
     assert len(afterword.list_memories().memories) == 3
+    for path in store.rglob("*.md"):
+        path.write_text(path.read_text().replace('"judged": true, ', ""))
     text = afterword.brief().text
     assert shown(text, "Standing") == said[2:] and not shown(text, "Background")
 

@@ -8,6 +8,7 @@ import threading
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import groupby
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -115,27 +116,55 @@ class Refusal:
     headers: tuple = ()
 
 
-def passages(request):
-    """Each slot's name with its passage."""
-    asked = next(m["content"] for m in reversed(request["messages"]) if "<data-" in m["content"])
-    return dict(re.findall(r"(?s)# (passage_\d+)\n(.*?)(?=\n\n# passage_|\n</data-)", asked))
+def numbered(prompt):
+    """Each sentence that a whole reading is shown: its number, its speaker and its text."""
+    speaker = ""
+    for line in prompt.split("\n"):
+        if heading := re.match(r"# ([\w ]+?)(?:,|$| \()", line):
+            speaker = heading[1]
+        elif sentence := re.match(r"\[(\d+)\] (.*)", line):
+            yield int(sentence[1]), speaker, sentence[2]
+
+
+def prompt_of(request):
+    return next(m["content"] for m in reversed(request["messages"]) if "<data-" in m["content"])
+
+
+def shown(request):
+    """The transcript's text in a request, a line for each change of speaker."""
+    prompt = prompt_of(request)
+    if lines := [*numbered(prompt)]:
+        speeches = groupby(lines, lambda line: line[1])
+        return "\n".join(f"{who}: {' '.join(s[2] for s in said)}" for who, said in speeches)
+    return "\n".join(re.findall(r"(?m)^(?:User|Assistant|Pasted text|Unknown source): .*", prompt))
+
+
+def citing(request, text):
+    """The number of the sentence that has most words of the text."""
+    wanted = set(re.findall(r"\w+", text.lower()))
+    shared = {
+        number: len(wanted & set(re.findall(r"\w+", said.lower())))
+        for number, _, said in numbered(prompt_of(request))
+    }
+    return [max(shared, key=shared.get)] if shared else []
 
 
 def proposing(pick, category="fact", verdict="different"):
-    """A script that proposes whatever `pick` finds in each passage."""
+    """A script that proposes whatever `pick` finds in the text that it is shown."""
 
     def script(request):
-        if not (slots := passages(request)):
+        if not (text := shown(request)):
             return json.dumps({"verdict": verdict})
-        return json.dumps(
+        memories = [
             {
-                slot: [
-                    {"title": " ".join(t.split()[:4]), "text": t, "type": category}
-                    for t in pick(text)
-                ]
-                for slot, text in slots.items()
+                "title": " ".join(t.split()[:4]),
+                "text": t,
+                "type": category,
+                "lines": citing(request, t),
             }
-        )
+            for t in pick(text)
+        ]
+        return json.dumps({"memories": memories})
 
     return script
 
@@ -203,7 +232,7 @@ class Endpoint:
     @property
     def sent(self):
         """All the transcript text that it has been sent."""
-        return "\n".join(text for request in self.requests for text in passages(request).values())
+        return "\n".join(filter(None, map(shown, self.requests)))
 
     def close(self):
         self._server.shutdown()

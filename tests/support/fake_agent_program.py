@@ -11,13 +11,12 @@ from pathlib import Path
 
 def proposals(prompt):
     """Each thing that the person said, as a memory."""
-    slots = re.findall(r"(?s)# (passage_\d+)\n(.*?)(?=\n\n# passage_|\n</data-)", prompt)
-    said = {slot: re.findall(r"(?m)^User: (.+)", text) for slot, text in slots}
-    reply = {
-        slot: [{"title": text[:30], "text": text, "type": "fact"} for text in texts]
-        for slot, texts in said.items()
-    }
-    return json.dumps(reply or {"verdict": "different"})
+    turns = re.findall(r"(?m)^# User.*\n((?:\[\d+\] .*\n)+)", prompt)
+    memories = [
+        {"title": text[:30], "text": text, "type": "fact", "lines": [int(number)]}
+        for number, text in re.findall(r"(?m)^\[(\d+)\] (.*)", "".join(turns))
+    ]
+    return json.dumps({"memories": memories} if "\n[1] " in prompt else {"verdict": "different"})
 
 
 def claude(text, error, plan):

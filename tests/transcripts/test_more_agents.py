@@ -147,8 +147,8 @@ def test_opencode_2_is_read_beside_the_tables_of_version_1(model, cli, older):
     assert sorted(model.sent.split("\n")) == [
         "Assistant: Printed.",
         "Assistant: Which paper?",
-        "User: A3.",
-        "User: Print the 'tide' tables.",
+        "User: A3",
+        'User: Print the "tide" tables.',
         "User: Store depths in metres.",
     ]
     checked = cli("doctor")

@@ -192,7 +192,7 @@ def test_codexs_answers_are_graded_even_if_the_question_was_read_earlier(model, 
         ("Disk", "chosen"),
         ("Never upload the charts.", "typed"),
     ]
-    assert "Where do charts go?" in model.sent and "User: Never upload the charts." in model.sent
+    assert "Where do charts go?" in model.sent and "Never upload the charts." in model.sent
 
 
 def gemini(kind, content, second, **more):

@@ -18,7 +18,6 @@ from tests.support import (
     git,
     make_idle,
     parrot,
-    passages,
     proposing,
     record,
     repository,
@@ -108,7 +107,8 @@ def test_ten_runs_at_once_make_one_call_and_one_block(model, transcript, store):
     assert len(model.requests) == len(list(store.glob("project_*.md"))) == 1
 
 
-def test_a_killed_run_repeats_no_finished_call(model, transcript):
+def test_a_killed_run_repeats_no_finished_call(model, transcript, configure):
+    configure("context_tokens = 2400")
     texts = [
         text
         for n in range(30)
@@ -119,10 +119,9 @@ def test_a_killed_run_repeats_no_finished_call(model, transcript):
     model.script = lambda request: (len(model.requests) == 2 and run.kill()) or answer(request)
     run = subprocess.Popen([sys.executable, "-m", "afterword", "grade", path])
     assert run.wait(300) != 0
-    first = passages(model.requests[0])
     model.script, model.requests = answer, []
     assert statuses(afterword.grade(path)) == ["graded"]
-    assert "Shard 29" in model.sent and not any(text in model.sent for text in first.values())
+    assert "Shard 29" in model.sent and "Shard 0 " not in model.sent
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ from afterword.pipeline.text.dates import parse_day
 from afterword.pipeline.text.decoding import BYTE_ORDER_MARK, encoding_of, unix_lines, well_formed
 from afterword.pipeline.text.inputs import screened
 
-_PROSE = ("Context", "Goal", "Why", "Outcome", "Current State")
+PROSE = ("Context", "Goal", "Why", "Outcome", "Current State")
 SECTIONS = (
-    *_PROSE,
+    *PROSE,
     *("Important Findings", "Decisions", "Failed Approaches", "Validation"),
     *("Open Questions", "Next Steps", "Relevant Files"),
 )
@@ -62,7 +62,7 @@ def render(title: str, feature: str | None, day: date, texts: Mapping[str, str])
         lines += ["", f"## {name}"]
         if text := screened(text, f"the section {name}"):
             lines += ["", *_escaped(text)]
-        elif name not in _PROSE:
+        elif name not in PROSE:
             lines += ["", "-"]
     return "\n".join(lines) + "\n"
 

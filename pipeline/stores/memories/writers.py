@@ -67,6 +67,8 @@ def sources_of(block: Block) -> list[dict[str, object]]:
     """One source for each session, which keeps the front matter short."""
     source: dict[str, object] = {"session": block.session_id} if block.session_id else {}
     source |= {"by": block.origin, "at": timestamp(block.said_at)}
+    if isinstance(block, MemoryBlock) and block.judged:
+        source["judged"] = True
     if block.evidence:
         source["evidence"] = [quote.model_dump(exclude_none=True) for quote in block.evidence]
     return [source]
