@@ -74,10 +74,6 @@ class Reading:
         return sum(self.kinds[kind] for kind in kinds)
 
     @property
-    def is_assent(self) -> bool:
-        return self.kinds["yes"] > 0.5
-
-    @property
     def lasting_kind(self) -> Lasting:
         return max(LASTING, key=self.kinds.__getitem__)
 

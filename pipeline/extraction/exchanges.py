@@ -80,6 +80,14 @@ class Exchange:
         return option
 
     @property
+    def question_and_pick(self) -> list[Sentence]:
+        """The option, after the question that gives it a subject. "Which one?" does not."""
+        asked, option = self.asked, self.picked_option
+        before = [s for s in asked[: asked.index(option[0])] if s.is_question]
+        after = [s for s in (*self.raised, *asked) if s.is_question and len(s.stems) >= 3]
+        return (before or after)[-1:] + option
+
+    @property
     def other_options(self) -> list[Sentence]:
         labelled = (s for s in self.asked if _OPTION_LABEL.match(s.text))
         return [s for s in labelled if self.picked_option and s not in self.picked_option]

@@ -3,9 +3,8 @@
 from afterword.pipeline.extraction import encoder
 from afterword.pipeline.extraction.encoder import PASSING, Passing, Reader, chance, weighed
 
-_WORTH_KEEPING = 0.4
 _PLAINLY_PASSING = 0.22
-"""Lower, since offering to drop a memory that is of use costs the person's trust."""
+"""Well under the bar for keeping: offering to drop what is of use costs the person's trust."""
 
 
 def signs(text: str, read: Reader = encoder.read) -> dict[str, float]:
@@ -19,10 +18,6 @@ def signs(text: str, read: Reader = encoder.read) -> dict[str, float]:
 
 def worth(text: str) -> float:
     return chance(weighed("memory", signs(text)))
-
-
-def lasts(text: str) -> bool:
-    return worth(text) >= _WORTH_KEEPING
 
 
 def passing_kind(text: str) -> Passing | None:

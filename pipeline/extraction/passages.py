@@ -21,20 +21,24 @@ class Candidate:
     passage: Passage
     """The heart, with what gives its subject and its reason, in the order said."""
     odds: float
+    is_picked: bool = False
+    """Whether the heart is an option that the person chose."""
 
 
 def candidates(ranking: Ranking, old: Container[Sentence] = ()) -> Iterator[Candidate]:
     """The best first, each on a point of its own. The `old` sentences can only explain."""
     taken: set[Sentence] = set()
-    passed_over = {each for _, others in ranking.picks.values() for each in others}
+    passed_over = {each for pick in ranking.picks.values() for each in pick.other_options}
     passed_over |= {each for each in ranking.sentences if each.turn.is_foreign}
     for heart in sorted(ranking.sentences, key=lambda each: -ranking.odds[each]):
         if heart in old or heart in passed_over or heart in taken:
             continue
         if all(ranking.likeness(heart, each) < _RETOLD for each in taken):
-            passage = _around(ranking, heart, taken | passed_over)
-            taken.update(passage)
-            yield Candidate(heart, passage, ranking.odds[heart])
+            found = _picked(ranking, heart) or Candidate(
+                heart, _around(ranking, heart, taken | passed_over), ranking.odds[heart]
+            )
+            taken.update(found.passage)
+            yield found
 
 
 def companion_signs(ranking: Ranking, heart: Sentence, other: Sentence) -> dict[str, float]:
@@ -55,11 +59,18 @@ def companion_signs(ranking: Ranking, heart: Sentence, other: Sentence) -> dict[
     }
 
 
+def _picked(ranking: Ranking, heart: Sentence) -> Candidate | None:
+    """A "B" says nothing itself, so what is to be worded is its option."""
+    for reply, pick in ranking.picks.items():
+        if heart is reply or heart in pick.picked_option:
+            said = {*pick.question_and_pick[:3], reply}
+            passage = sorted(said, key=ranking.place.__getitem__)
+            return Candidate(pick.picked_option[0], passage, ranking.odds[heart], is_picked=True)
+    return None
+
+
 def _around(ranking: Ranking, heart: Sentence, barred: Container[Sentence]) -> Passage:
     chosen = [heart]
-    for reply, (option, _) in ranking.picks.items():
-        if heart is reply or heart in option:
-            chosen = list(dict.fromkeys([heart, reply, *option[:2]]))
     others = (each for each in ranking.sentences if each not in chosen and each not in barred)
     odds = {each: weighed("companion", companion_signs(ranking, heart, each)) for each in others}
     for other in sorted(odds, key=lambda each: -odds[each]):
@@ -73,4 +84,6 @@ def _around(ranking: Ranking, heart: Sentence, barred: Container[Sentence]) -> P
             and all(ranking.likeness(other, each) < 0.6 for each in chosen)
         ):
             chosen.append(other)
+    if len(chosen) < _MOST_SENTENCES and not any(each.by_user for each in chosen):
+        chosen += [each for each in ranking.question_before(heart) if each not in barred]
     return sorted(chosen, key=ranking.place.__getitem__)

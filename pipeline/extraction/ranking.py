@@ -8,7 +8,7 @@ from itertools import groupby
 from math import log, sqrt
 
 from afterword.pipeline.extraction.encoder import chance, weighed
-from afterword.pipeline.extraction.exchanges import exchanges
+from afterword.pipeline.extraction.exchanges import Exchange, exchanges
 from afterword.pipeline.extraction.sentences import Passage, Sentence
 
 _MOST_COMPARED = 100
@@ -46,10 +46,14 @@ class Ranking:
         return {each: weighed("sentence", self.signs(each)) for each in self.sentences}
 
     @cached_property
-    def picks(self) -> dict[Sentence, tuple[Passage, Passage]]:
-        """For each reply such as "B", the option that it picks and those that it passes over."""
-        found = (each for each in exchanges(self.sentences) if each.picked_option)
-        return {each.typed[0]: (each.picked_option, each.other_options) for each in found}
+    def picks(self) -> dict[Sentence, Exchange]:
+        """Each reply such as "B"."""
+        return {each.typed[0]: each for each in exchanges(self.sentences) if each.picked_option}
+
+    def question_before(self, sentence: Sentence) -> Passage:
+        """The other side's, if they asked one."""
+        number = self._speech[sentence].number
+        return [each for each in self._said(number - 1) if each.is_question][:1] if number else []
 
     def likeness(self, one: Sentence, other: Sentence) -> float:
         """By shared words, of which those that are rare in the session count most."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from afterword.config.progress import Progress
 from afterword.config.settings import Category
@@ -19,11 +20,19 @@ from afterword.pipeline.extraction.source import Source
 from afterword.pipeline.text import words
 from afterword.pipeline.text.digests import digest
 
-# These are chances, chosen on held-out owners for precision before recall.
-_WORTH_WORDING, _WORTH_WORDING_IF_SHORT = 0.67, 0.4
+
+class Bar(NamedTuple):
+    """The least chances for a passage to be worded, and for its wording to be kept."""
+
+    passage: float
+    memory: float
+
+
+_BAR = Bar(0.67, 0.4)
+"""Chosen on held-out owners, for precision before recall."""
+_BAR_IF_SHORT, _SHORT_SESSION = Bar(0.4, 0.33), 30
+"""In so few sentences nothing is retold, which the ranking counts on, and little is reversed."""
 _RULE, _ALONE, _ALONE_IF_ASKED_FOR = 0.8, 0.7, 0.03
-_SHORT_SESSION = 30
-"""Sentences. With so few, little is reversed or left unsaid, and the judge alone will do."""
 _PASSAGES_A_ROUND, _SENTENCES_A_FURTHER_PASSAGE = 3, 150
 _CATEGORIES: Mapping[Lasting, Category] = {
     "rule": "playbook",
@@ -37,7 +46,7 @@ _CATEGORIES: Mapping[Lasting, Category] = {
     "reference": "reference",
 }
 _REQUEST_TO_KEEP = re.compile(
-    r"(?i)^\W*(no\W+|please |and |also,? |but )*"
+    r"(?i)^\W*(no\W+|please |and |also,? |but |[a-e1-6][.)] )*"
     r"((remember|keep in mind|note)( that| this| to| for (the future|next time|later))?\b\W*)?"
 )
 
@@ -49,12 +58,14 @@ def worded(
     ranking = Ranking(before + said)
     most = _PASSAGES_A_ROUND + len(said) // _SENTENCES_A_FURTHER_PASSAGE
     found = candidates(ranking, set(before))
-    is_short = not before and len(said) <= _SHORT_SESSION
-    least = _WORTH_WORDING_IF_SHORT if is_short else _WORTH_WORDING
-    chosen = [*islice(takewhile(lambda each: chance(each.odds) >= least, found), most)]
+    bar = _BAR_IF_SHORT if not before and len(said) <= _SHORT_SESSION else _BAR
+    chosen = [*islice(takewhile(lambda each: chance(each.odds) >= bar.passage, found), most)]
+
+    # A small model can only spoil a rule that reads alone already.
+    chosen = [each for each in chosen if not _is_rule(each.heart)]
 
     def ask(candidate: Candidate) -> Crop:
-        return _judged(source, candidate, grader.word(candidate.heart, candidate.passage))
+        return _judged(source, candidate, grader.word(candidate.heart, candidate.passage), bar)
 
     crop = Crop()
     for done, candidate in enumerate(sorted(chosen, key=lambda each: ranking.place[each.heart])):
@@ -86,23 +97,23 @@ def quoted(source: Source, said: Passage) -> Crop:
 def grounded(candidate: Candidate, wording: Wording) -> Note | None:
     """A small model cites nothing, so its quotes are the sentences that it drew on."""
     passage, stems = candidate.passage, words.stems(wording.text)
-    if words.is_latin(wording.text) and not any(words.is_latin(each.text) for each in passage):
+    if words.looks_english(wording.text) and not words.looks_english(candidate.heart.text):
         return None  # It has translated, and nothing could check the result.
     drawn_on = [each for each in passage if len(each.stems & stems) >= 2]
     # The person's "B" shares no word with what it makes their decision.
-    assent = [each for each in passage if each.by_user and each.reading.is_assent]
+    assent = [each for each in passage if each.by_user and _agrees(candidate, each)]
     cited = [each for each in passage if each in drawn_on + assent or each is candidate.heart]
     return Shown(passage).checked(Note(*wording, cited))
 
 
-def _judged(source: Source, candidate: Candidate, wording: Wording | None) -> Crop:
+def _judged(source: Source, candidate: Candidate, wording: Wording | None, bar: Bar) -> Crop:
     if wording is None:
         return Crop()
     if stopped := source.stopped(Note(*wording, [])):
         return Crop(memories=[stopped])
     if not (note := grounded(candidate, wording)):
         return Crop(ungrounded=1)
-    if not judge.lasts(note.text):
+    if judge.worth(note.text) < bar.memory:
         return Crop(unworthy=1)
     return Crop(memories=[source.memory(_category(candidate, note), note)])
 
@@ -112,10 +123,14 @@ def _category(candidate: Candidate, note: Note) -> Category:
     if not (said := [each for each in note.cited if each.speaker == "user"]):
         kind = encoder.read("memory", note.text).lasting_kind
         return _CATEGORIES[kind] if kind in ("context", "capability", "reference") else "fact"
-    if any(each.reading.is_assent for each in said):
+    if any(_agrees(candidate, each) for each in said):
         return "decision"
     heart = candidate.heart.reading.lasting_kind
     return _CATEGORIES[heart] if candidate.heart in said or heart == "decision" else "fact"
+
+
+def _agrees(candidate: Candidate, said: Sentence) -> bool:
+    return candidate.is_picked or said.reading.kinds["yes"] > 0.5
 
 
 def _is_rule(sentence: Sentence) -> bool:

@@ -56,7 +56,7 @@ def rulings(exchanges: Sequence[Exchange]) -> Iterator[Ruling]:
             continue
         verdict = _verdict(said)
         if exchange.picked_option and verdict in (None, "approved"):
-            verdict, proposal = "approved", _picked(exchange)
+            verdict, proposal = "approved", exchange.question_and_pick
         elif exchange.answers_question and not verdict:
             verdict, proposal = "approved", [_question(exchange), said]
         else:
@@ -81,14 +81,6 @@ def _reason(exchange: Exchange) -> Passage:
 def _question(exchange: Exchange) -> Sentence:
     last = [s for s in exchange.asked if s.turn is exchange.asked[-1].turn]
     return next((s for s in reversed(last) if s.is_question), last[-1])
-
-
-def _picked(exchange: Exchange) -> Passage:
-    """The option, after the question that gives it a subject. "Which one?" does not."""
-    asked, option = exchange.asked, exchange.picked_option
-    before = [s for s in asked[: asked.index(option[0])] if s.is_question]
-    after = [s for s in (*exchange.raised, *asked) if s.is_question and len(s.stems) >= 3]
-    return (before or after)[-1:] + option
 
 
 def _verdict(said: Sentence) -> Verdict | None:
