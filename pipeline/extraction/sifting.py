@@ -46,8 +46,8 @@ _CATEGORIES: Mapping[Lasting, Category] = {
     "reference": "reference",
 }
 _REQUEST_TO_KEEP = re.compile(
-    r"(?i)^\W*(no\W+|please |and |also,? |but |[a-e1-6][.)] )*"
-    r"((remember|keep in mind|note)( that| this| to| for (the future|next time|later))?\b\W*)?"
+    r"(?i)^(no[,.!]+ |please |and |also,? |but |[a-e1-6][.)] )*((remember|keep in mind|note)"
+    r"( that | this: | to |[:,] | for (the future|next time|later)\W+))?"
 )
 
 
@@ -60,7 +60,6 @@ def worded(
     found = candidates(ranking, set(before))
     bar = _BAR_IF_SHORT if not before and len(said) <= _SHORT_SESSION else _BAR
     chosen = [*islice(takewhile(lambda each: chance(each.odds) >= bar.passage, found), most)]
-
     # A small model can only spoil a rule that reads alone already.
     chosen = [each for each in chosen if not _is_rule(each.heart)]
 
@@ -134,7 +133,7 @@ def _agrees(candidate: Candidate, said: Sentence) -> bool:
 
 
 def _is_rule(sentence: Sentence) -> bool:
-    if sentence.speaker != "user" or sentence.is_question:
+    if sentence.speaker != "user" or sentence.is_question or len(sentence.stems) < 2:
         return False
     reading = sentence.reading
     if cues.ASKED_TO_KEEP.search(sentence.text):  # Unless it is "remember to push".

@@ -78,6 +78,8 @@ def test_only_a_rule_that_reads_alone_stands_in_for_a_failed_wording(small, tran
     "said",
     [
         "Never edit the lockfile by hand.",
+        "No mocks in the integration tests, ever, they have to hit a real database.",
+        "`.env` must never be committed to this repo.",
         "We don't support Safari below 16, our customers are all on managed Chrome.",
         "Las fechas se guardan siempre en UTC, nunca en hora local.",
         "コミットメッセージは必ず英語で書いてください。",
