@@ -7,10 +7,10 @@ from afterword.graders.agents import agent_for, process
 from afterword.graders.backends import what_leaves
 
 _FIGURES = """\
-On sessions that nothing was tuned on, of the things worth keeping and of the memories written:
-  the embedded model   finds EMB_R%, and EMB_P% are useful. It needs 1.9 GB, and EMB_S a session.
-  a large model        finds CAP_R%, and CAP_P% are useful, in one call a session.
-`{model}` is smaller than the one measured; `afterword eval` scores it."""
+On 30 sessions that nothing was tuned on, with 68 things worth keeping:
+  the embedded model found 4, and its 6 memories were useful. It is a download of 3.3 GB.
+  a large model found 67, and 82 of its 90 memories were useful. It takes one call a session.
+`{model}` is smaller than the model that was measured. `afterword eval` scores it."""
 
 
 def accepted_model(settings: Settings, target: str, approve: Callable[[str], bool]) -> str | None:

@@ -36,7 +36,7 @@ class Estimate(Value):
     """Whether it rests on this model's calls here, or only on a default."""
 
 
-EMBEDDED = Usual(characters=12_000, tokens=950, seconds=15)
+EMBEDDED = Usual(characters=50_000, tokens=950, seconds=15)
 SERVED = Usual(characters=100_000, tokens=7_000, seconds=15)
 _SECONDS_WITH_NO_MODEL = 0.2
 

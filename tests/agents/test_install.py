@@ -442,7 +442,7 @@ def unchosen(user, tmp_path, monkeypatch):
 
 def test_an_interactive_install_offers_the_agents_model_once(unchosen, cli, home):
     ran = cli("install", "claude", "--skip-history", stdin="y\n", terminal=True)
-    assert all(told in ran.err for told in ("haiku", "Anthropic", "subscription", "% are useful"))
+    assert all(told in ran.err for told in ("haiku", "Anthropic", "subscription", "were useful"))
     chosen = tomllib.loads((home / "config.toml").read_text())
     assert chosen["model"] == "claude-cli" and chosen["transcripts"]["since"]
     assert "Use it?" not in cli("install", "claude", stdin="y\n", terminal=True).err
