@@ -42,6 +42,7 @@ def main(folder: Path, work: Path) -> None:
     readers = [partial(_read, network) for network in networks]
     _save(models | {"memory": linear.fitted(linear.memory_cases(worded, readers))})
     _compare(sessions)
+    _check_written(averaged(networks))
 
 
 def _read(network: Network, voice: Voice, text: str) -> Reading:
@@ -51,6 +52,13 @@ def _read(network: Network, voice: Voice, text: str) -> Reading:
 def _save(models: dict[str, dict[str, float]]) -> None:
     (WEIGHTS / "linear.json").write_text(json.dumps(models, indent=1) + "\n", encoding="utf-8")
     encoder.linear_models.cache_clear()
+
+
+def _check_written(network: Network) -> None:
+    held_out = [e for files in tuning.WRITTEN for e in examples.written(files)[:: tuning.HELD_OUT]]
+    wanted = [(each.lasts or 0) > 0.5 for each in held_out]
+    odds = network.outputs(held_out)[:, encoder.QUALITIES.index("lasts")]
+    print(f"Written examples that were held out: {average_precision_score(wanted, odds):.2f}")
 
 
 def _compare(sessions: Sequence[Session]) -> None:

@@ -1,4 +1,4 @@
-"""Fine-tune the encoder, and read each real sentence with one that has not seen its owner."""
+"""Fine-tune the encoder once for each fold of owners."""
 
 import random
 from collections.abc import Callable, Sequence

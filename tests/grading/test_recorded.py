@@ -76,7 +76,7 @@ def test_eval_scores_the_labelled_examples_with_nothing_stale(cassette, cli, sto
     with cassette("labelled"):
         result = cli("eval", EXAMPLES / "labelled", "--json").json
     assert result["counts"]["stale"] == result["counts"]["failed"] == 0
-    assert result["recall"] >= 0.6 and result["precision"] >= 0.75
+    assert result["recall"] >= 0.7 and result["precision"] >= 0.75
     assert afterword.status().today.calls >= result["median"]["calls"] > 0 and not store.exists()
 
 
