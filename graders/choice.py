@@ -39,6 +39,9 @@ class NoGrader:
     method: "Method" = "verbatim"
     is_hosted = False
 
+    def require_model(self) -> None:
+        return None
+
     def fitting(self, assignment: "Assignment") -> int:
         return len(assignment.sentences)
 
@@ -77,6 +80,12 @@ class ModelGrader:
         return bool(agent_for(model)) or not (
             model.lower() == LOCAL or is_loopback(address_of(self._settings))
         )
+
+    def require_model(self) -> None:
+        from afterword.graders.embedded.weights import weights_file
+
+        if self._settings.model.lower() == LOCAL and not weights_file(self._settings).is_file():
+            _ = self._client  # It fetches the model if it may, and else notes the fault.
 
     def fitting(self, assignment: "Assignment") -> int:
         from afterword.graders.reader import fitting

@@ -65,6 +65,8 @@ class Dialect:
     def after(self, refusal: Refusal, answer: int, limit: int) -> "Dialect":
         """Without what the service objected to. Unchanged if that was nothing of ours."""
         text = refusal.text
+        if refusal.is_overflow and self.within_window:  # The window is smaller than assumed.
+            return replace(self, longest_reply=limit // 2) if limit > answer else self
         if refusal.is_overflow:
             return replace(self, within_window=True) if limit > answer else self
         if refusal.status not in (400, 422) or refusal.is_unpaid or refusal.is_about_access:

@@ -68,6 +68,9 @@ class Grader(Protocol):
     def is_hosted(self) -> bool:
         """Whether what it is given leaves this machine."""
 
+    def require_model(self) -> None:
+        """Raises unless the model has been set up."""
+
     def fitting(self, assignment: Assignment) -> int:
         """How many of its sentences, from the first, one call can take. At least one."""
 

@@ -107,6 +107,8 @@ class _Round:
         if grader.method == "verbatim":
             return sifting.quoted(source, said)
         if grader.method == "passages":
+            # Most sessions make no call, but must wait for a person who has yet to choose a model.
+            grader.require_model()
             return sifting.worded(source, said, before, grader, self._once, progress)
         ignored = workspace.ignored(project)
         again = {sentence.evidence for sentence in said}

@@ -1,5 +1,6 @@
 """A relative day becomes a date, and a rule with an end expires."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -109,7 +110,8 @@ def test_what_is_remembered_or_saved_counts_from_today_and_an_edit_moves_the_end
     tomorrow = str(today() + timedelta(1))
     path = afterword.remember("Never fire glazes until tomorrow.", category="playbook").path
     assert f"until {tomorrow}." in afterword.brief().text
-    path.write_text(path.read_text().replace(tomorrow, str(today() - timedelta(2))))
+    earlier = re.sub(r"\d{4}(?=-\d\d-\d\d)", lambda year: str(int(year[0]) - 4), path.read_text())
+    path.write_text(earlier)
     assert "glazes" not in afterword.brief().text
     (item,) = afterword.save([candidate("The Skutt kiln arrives tomorrow.")]).items
     assert f"arrives on {tomorrow}." in item.path.read_text()
