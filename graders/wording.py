@@ -40,9 +40,9 @@ def _opening() -> list[Message]:
 def render(heart: Sentence, passage: Passage) -> str:
     """Shown a passage and asked for its point, a small model strings its sentences together."""
     context = [sentence for sentence in passage if sentence is not heart]
-    opening = f"Context:\n{_lines(context)}\n" if context else ""
+    before = f"Context:\n{_lines(context)}\n" if context else ""
     orders = [said for script, said in _ORDERS.items() if re.search(script, heart.text)]
-    return "\n".join([f"{opening}Statement:", _lines([heart]), *orders[:1]])
+    return "\n".join([f"{before}Statement:", _lines([heart]), *orders[:1]])
 
 
 def _lines(passage: Passage) -> str:

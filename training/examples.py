@@ -36,7 +36,6 @@ class Example:
 class Session:
     name: str
     owner: str
-    language: str
     labels: Labels
     sentences: list[Sentence]
     marks: list[set[str]]
@@ -99,7 +98,7 @@ def sessions(folder: Path) -> list[Session]:
         events = read(Transcript(str(path), 0, ""), Cursor())
         said = [each for turn in events if isinstance(turn, Turn) for each in split(turn)]
         own = [marks[path.stem, digest(each.quote, length=8)] for each in said]
-        about = labels["owner"], labels["language"], Labels.model_validate(labels)
+        about = labels["owner"], Labels.model_validate(labels)
         points = [cited(item, said) for item in labels["keep"] + labels["allowed"]]
         found.append(Session(path.stem, *about, said, own, points))
     loads = [0] * FOLDS

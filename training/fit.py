@@ -27,7 +27,7 @@ def main(folder: Path, work: Path) -> None:
     work.mkdir(parents=True, exist_ok=True)
     sessions = examples.sessions(folder)
     networks = tuning.fold_networks(sessions, work)
-    export(averaged(networks), WEIGHTS)
+    export(shipped := averaged(networks), WEIGHTS)
     # The linear models must learn how far to trust the encoder on sessions that it has not seen.
     for session in sessions:
         outputs = networks[session.fold].outputs(session.examples())
@@ -42,7 +42,7 @@ def main(folder: Path, work: Path) -> None:
     readers = [partial(_read, network) for network in networks]
     _save(models | {"memory": linear.fitted(linear.memory_cases(worded, readers))})
     _compare(sessions)
-    _check_written(averaged(networks))
+    _check_written(shipped)
 
 
 def _read(network: Network, voice: Voice, text: str) -> Reading:

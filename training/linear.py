@@ -18,12 +18,12 @@ Case = tuple[Mapping[str, float], float]
 """Signs, and how far the answer is yes."""
 
 
-def fitted(cases: Iterable[Case], freedom: float = 0.1) -> dict[str, float]:
+def fitted(cases: Iterable[Case]) -> dict[str, float]:
     signs, answers = zip(*cases, strict=True)
     table, wanted = np.array([[*each.values()] for each in signs], float), np.array(answers, float)
     centre, spread = table.mean(0), table.std(0) + 1e-6
     both_ways = np.tile((table - centre) / spread, (2, 1))
-    model = LogisticRegression(C=freedom, max_iter=1000)
+    model = LogisticRegression(C=0.1, max_iter=1000)
     model.fit(both_ways, np.repeat([1, 0], len(table)), np.concatenate([wanted, 1 - wanted]))
     weights = model.coef_[0] / spread
     named = {"bias": model.intercept_[0] - weights @ centre} | dict(

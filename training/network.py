@@ -72,7 +72,7 @@ class Network(nn.Module):
         self.head = nn.Linear(bert.config.hidden_size, len(QUALITIES) + len(KINDS))
         for frozen in (self.norm, self.layers[:_FROZEN_LAYERS]):
             frozen.requires_grad_(False)
-        for module in self.modules():  # On a processor, dropout takes a third of the time.
+        for module in self.modules():  # Dropout is slow on a processor.
             if isinstance(module, nn.Dropout):
                 module.p = 0.0
 

@@ -29,7 +29,7 @@ def asked_in(exchange: Exchange) -> list[Sentence]:
     typed = [sentence for sentence in own if sentence.turn.manner != "answer"]
     said = list(dropwhile(lambda sentence: not _substance([sentence]) - _FILLER, typed))
     length = len(words.words(" ".join(sentence.text for sentence in said)))
-    was_asked = any(s.text.endswith(("?", "？")) for s in exchange.asked[-_NEAR_THE_END:])
+    was_asked = any(s.is_question for s in exchange.asked[-_NEAR_THE_END:])
     is_a_pick = exchange.picked_option and len(_substance(said)) <= 3
     return [] if is_a_pick or (was_asked and length == 1) else said
 

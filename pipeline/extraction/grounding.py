@@ -86,10 +86,11 @@ class Shown:
 
     def _has_names(self, text: str, quotes: Passage) -> bool:
         """A number must be said of the same matter, and any other name anywhere."""
+        if not (names := words.names(Claim(text).text) - {"e.g", "i.e"}):
+            return True
         turns, stems = {id(each.turn) for each in quotes}, words.stems(text)
         related = [s for s in self._sentences if id(s.turn) in turns or len(s.stems & stems) >= 3]
         near = _spelled(related) + " ".join(map(_dated, quotes))
-        names = words.names(Claim(text).text) - {"e.g", "i.e"}
         return all(
             _is_in(name, near) or (not _NUMBER.fullmatch(name) and _is_in(name, self._text))
             for name in names

@@ -15,7 +15,6 @@ from afterword.pipeline.blocks.kinds import (
     PreferenceBlock,
     block_id,
 )
-from afterword.pipeline.extraction import encoder
 from afterword.pipeline.extraction.grader import Note, Verdict
 from afterword.pipeline.stores.episodes import layout
 from afterword.pipeline.text.secrets import REDACTED, has_secret, redact
@@ -36,8 +35,8 @@ class Source:
     project: str
 
     def memory(self, category: Category, note: Note) -> MemoryBlock:
-        said = [each.text for each in note.cited if each.speaker == "user"]
-        everywhere = any(encoder.read("user", text).everywhere > 0 for text in said)
+        said = [each for each in note.cited if each.speaker == "user"]
+        everywhere = any(each.reading.everywhere > 0 for each in said)
         own = {
             "id": block_id(self.session, note.text),
             "scope": GLOBAL if everywhere else self.project,

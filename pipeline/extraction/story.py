@@ -66,7 +66,7 @@ class Story:
 
     @cached_property
     def last_words(self) -> Passage:
-        return self._opening(s for s in self._closing if not s.text.endswith(("?", "？")))[:2]
+        return self._opening(s for s in self._closing if not s.is_question)[:2]
 
     @cached_property
     def left_open(self) -> Passage:
@@ -126,9 +126,7 @@ class Story:
         if not self._all:
             return []
         last = self._closing if self._all[-1].outcome else self._all[-1].typed
-        return self._distinct(s for s in last if s.text.endswith(("?", "？")) and len(s.stems) > 3)[
-            :_MOST
-        ]
+        return self._distinct(s for s in last if s.is_question and len(s.stems) > 3)[:_MOST]
 
     @cached_property
     def next_steps(self) -> list[Sentence]:
