@@ -10,7 +10,7 @@ from typing import Any
 from afterword.config.errors import ModelUnavailableError
 from afterword.config.folders import models_folder
 from afterword.graders.embedded.openings import Openings
-from afterword.graders.embedded.weights import CHAT_TEMPLATE, SMALL_FILE
+from afterword.graders.embedded.weights import CHAT_TEMPLATE, READY_FILE, SMALL_FILE
 from afterword.graders.providers import add_provider, import_litellm
 from afterword.pipeline.storage.files import stamp
 
@@ -36,7 +36,7 @@ class Model:
         params.n_ctx = window
         params.enable_reasoning = 0  # It would use up the reply's limit, and minutes.
         params.default_template_kwargs = {"enable_thinking": "false"}
-        if weights.name == SMALL_FILE:
+        if weights.name in (SMALL_FILE, READY_FILE):
             params.chat_template = CHAT_TEMPLATE
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
         params.cpuparams.poll = params.cpuparams_batch.poll = 0

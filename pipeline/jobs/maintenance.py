@@ -188,7 +188,7 @@ def _passing(memories: Sequence[Memory]) -> Iterator[Suggestion]:
                 id=memory.id,
                 text=memory.text,
                 other=kind,
-                command=f"afterword forget {memory.id}",
+                command=f"afterword forget {memory.id} --keep-said",
             )
 
 

@@ -68,10 +68,11 @@ def test_a_bare_letter_is_sent_with_its_option_and_not_the_others(small, transcr
     assert "SQLite" in small.sent and "Redis" not in small.sent
 
 
-def test_only_a_rule_that_reads_alone_stands_in_for_a_failed_wording(small, transcript):
+def test_a_rule_that_reads_alone_is_not_given_to_the_model_to_spoil(small, transcript):
     rule = "以后所有的数据库迁移都必须可以回滚，不要写单向的迁移。"
     small.script = proposing(lambda _: ["Every migration must be reversible."])
     assert details(transcript(rule, "好的。", "不对，太难看了，再试一次", "已调整。")) == [rule]
+    assert not small.requests
 
 
 @pytest.mark.parametrize(
