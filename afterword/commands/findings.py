@@ -15,11 +15,11 @@ from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs import audit_runs
 from afterword.pipeline.jobs.audit_runs import SavedRun
 from afterword.pipeline.jobs.opening import open_workspace
-from afterword.pipeline.jobs.triage import triage_of
+from afterword.pipeline.jobs.report_reading import read_for
 from afterword.pipeline.reports.findings import Finding as Finding
 from afterword.pipeline.reports.findings import Report as Report
 from afterword.pipeline.reports.findings import Severity
-from afterword.pipeline.reports.reading import read_report, with_ids
+from afterword.pipeline.reports.reading import with_ids
 from afterword.pipeline.reports.vocabulary import severity_of
 from afterword.pipeline.storage.files import Edit
 from afterword.pipeline.stores.findings import comparison, correlation, sessions, timeline
@@ -292,15 +292,7 @@ def _about(area: str, findings: Sequence[Finding]) -> list[Finding]:
 
 
 def _read(workspace: Workspace, report: Path | str) -> Report:
-    grader = grader_for(workspace, True)
-    text, name = (
-        (report, "the report")
-        if isinstance(report, str)
-        else (bounded.read_text(report), str(report))
-    )
-    return read_report(
-        text.removeprefix("\ufeff"), name, triage_of(workspace, grader), str(workspace.project.root)
-    )
+    return read_for(workspace, workspace.project, grader_for(workspace, True), report)
 
 
 def _runs(workspace: Workspace) -> list[Run]:

@@ -84,6 +84,7 @@ def _save(
             datetime.now(UTC),
             with_ids(findings, report.skill),
             report.metrics,
+            report.source,
         )
         run = (
             _with_keys(run, runs, store, embedder)

@@ -12,12 +12,11 @@ from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.storage.database import INBOX_ERRORS
 from afterword.pipeline.storage.files import stamp
 from afterword.pipeline.storage.projects import Project
-from afterword.pipeline.text import bounded
 from afterword.pipeline.text.dates import parse_day
 from afterword.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
-    from afterword.pipeline.reports.reading import Triage
+    from afterword.pipeline.extraction.grader import Grader
 
 _SUFFIXES = (".md", ".markdown", ".txt", ".sarif", ".json", ".csv")
 _STILL_BEING_WRITTEN = 60
@@ -30,14 +29,14 @@ class Collected(Value):
     failures: list[str] = []
 
 
-def collect(workspace: Workspace, triage: "Triage") -> Collected:
+def collect(workspace: Workspace, grader: "Grader") -> Collected:
     outcomes: list[Path | str] = []
     for name, options in workspace.settings.projects.items():
         if options.inbox:
             folder = workspace.folder_named(name)
             try:
                 project = workspace.configured(folder)
-                outcomes.extend(_collect(workspace, project, folder / options.inbox, triage))
+                outcomes.extend(_collect(workspace, project, folder / options.inbox, grader))
             except DeferredError:
                 break
             except (AfterwordError, OSError) as error:
@@ -48,7 +47,7 @@ def collect(workspace: Workspace, triage: "Triage") -> Collected:
 
 
 def _collect(
-    workspace: Workspace, project: Project, inbox: Path, triage: "Triage"
+    workspace: Workspace, project: Project, inbox: Path, grader: "Grader"
 ) -> Iterator[Path | str]:
     """A saved run's path, or a message, for each report that is new or still fails."""
     from afterword.pipeline.stores.findings.store import open_store
@@ -69,7 +68,7 @@ def _collect(
         if seen != stamp(status) or (error and time.time() - failed_at > _RETRY_AFTER):
             error = ""
             try:
-                yield from _save(workspace, project, path, triage)
+                yield from _save(workspace, project, path, grader)
             except DeferredError:
                 raise
             except AfterwordError as failure:
@@ -79,11 +78,11 @@ def _collect(
             yield error
 
 
-def _save(workspace: Workspace, project: Project, path: Path, triage: "Triage") -> Iterator[Path]:
+def _save(workspace: Workspace, project: Project, path: Path, grader: "Grader") -> Iterator[Path]:
     from afterword.pipeline.jobs.audit_runs import save_run
-    from afterword.pipeline.reports.reading import read_report
+    from afterword.pipeline.jobs.report_reading import read_for
 
-    report = read_report(bounded.read_text(path), str(path), triage, str(project.root))
+    report = read_for(workspace, project, grader, path)
     named = _DATE.search(path.stem)
     written = (parse_day(named[0]) if named else None) or parse_day(path.stat().st_mtime)
     skill = re.sub(r"(?i)[-_ ]?(run|v)?[-_ ]?\d+$", "", _DATE.sub("", path.stem).strip("-_ "))

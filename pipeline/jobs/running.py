@@ -15,7 +15,6 @@ from afterword.pipeline.jobs.inbox import Collected, collect
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.promotion import Promoted, promote_backlog
 from afterword.pipeline.jobs.sources import Sources
-from afterword.pipeline.jobs.triage import triage_of
 from afterword.pipeline.jobs.worker import SessionResult, Worker, only_worker
 from afterword.pipeline.storage import projects, spool
 from afterword.pipeline.storage.database import LAST_RUN
@@ -95,7 +94,7 @@ def run(
     earlier = promote_backlog(workspace, grader.judge) if is_behind else None
     sessions = worker.grade(grader, must_yield=must_yield)
     promoted = promote_backlog(workspace, grader.judge).after(earlier)
-    reports = collect(workspace, triage_of(workspace, grader))
+    reports = collect(workspace, grader)
     workspace.db.set_mark(LAST_RUN, str(time.time()))
     return RunReport(sessions=sessions, usage=ledger.usage(), promoted=promoted, reports=reports)
 

@@ -18,7 +18,9 @@ from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.words import one_line
 
 _HEADING = re.compile(r"([A-Za-z][\w-]*\d[a-z]?)\s*\[([^\]]+)\]\s*[—–:-]?\s*(.*)")
-_FIELD = re.compile(r"(?i)[-*] +\**(status|category|subject|line|key)\**:\**\s*(.*)")
+_FIELD = re.compile(
+    r"(?i)[-*] +\**(status|rated|category|subject|rule|fingerprint|line|key)\**:\**\s*(.*)"
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Run:
     saved_at: datetime
     findings: list[Finding]
     metrics: dict[str, str]
+    source: str = ""
+    """The name of the report's file."""
+    follows: str = ""
+    """The file of the run that this one was paired with. Their keys hold that pairing."""
 
     @property
     def order(self) -> tuple[date, datetime, str]:
@@ -55,7 +61,8 @@ def _head(path: Path, lines: Sequence[str]) -> Run:
     if not isinstance(skill, str) or not skill or not day:
         raise ValueError("its front matter needs a `skill` and a `date` written as YYYY-MM-DD")
     saved_at = parse_time(head.get("saved_at")) or datetime.min.replace(tzinfo=UTC)
-    return Run(path, skill.lower(), day, str(head.get("scope", "")), saved_at, [], {})
+    scope, source, follows = (str(head.get(name, "")) for name in ("scope", "source", "follows"))
+    return Run(path, skill.lower(), day, scope, saved_at, [], {}, source, follows)
 
 
 def parse(path: Path, content: bytes) -> Run:
@@ -86,22 +93,31 @@ def _finding(run: Run, heading: re.Match[str], body: Sequence[str]) -> Finding:
         text.popleft()
     title = escaping.unescape(heading[3])
     key = fields.get("key") or new_key(run.day, run.path.name, heading[1], title)
+    severity = vocabulary.severity_of(heading[2])
     return Finding(
         id=heading[1],
-        severity=vocabulary.severity_of(heading[2]) or "Medium",
+        severity=severity or "Medium",
+        rated=bool(severity) and fields.get("rated", "").lower() != "no",
         status=vocabulary.status_of(fields.get("status", "")) or "open",
         title=title,
         description=one_line(escaping.unescape("\n".join(text))),
         category=fields.get("category", ""),
         subject=fields.get("subject", ""),
-        line=whole_number(fields.get("line", "")),
+        line=whole_number(fields.get("line", "").partition(" ")[0]),
+        rule=fields.get("rule", ""),
+        fingerprint=fields.get("fingerprint", ""),
         key=key,
         first_seen=parse_day(key[:10]) or run.day,
     )
 
 
 def render(run: Run, report: Report, trend: Sequence[str], references: Sequence[str]) -> bytes:
-    known = {"scope": run.scope, "system": report.system}
+    known = {
+        "scope": run.scope,
+        "system": report.system,
+        "source": run.source,
+        "follows": run.follows,
+    }
     parts = {
         "Summary": escaping.paragraph(
             one_line(report.summary) or f"{len(run.open)} open finding(s)."
@@ -138,16 +154,19 @@ def render(run: Run, report: Report, trend: Sequence[str], references: Sequence[
 
 def fingerprint(report: Report) -> str:
     """Tells the same report, saved again, from a different one."""
-    return digest(report.model_dump_json(exclude={"warnings"}))
+    return digest(report.model_dump_json(exclude={"warnings", "source"}))
 
 
 def _finding_lines(finding: Finding) -> Iterator[str]:
     yield f"### {finding.id} [{finding.severity}] — {escaping.inline(finding.title)}"
     fields = {
         "Status": "" if finding.is_open else "fixed",
+        "Rated": "" if finding.rated else "no",
         "Category": finding.category,
         "Subject": finding.subject,
-        "Line": str(finding.line or ""),
+        "Rule": finding.rule,
+        "Fingerprint": finding.fingerprint,
+        "Line": f"{finding.line} of the report" if finding.line else "",
         "Key": finding.key,
     }
     yield from (f"- {name}: {escaping.inline(value)}" for name, value in fields.items() if value)

@@ -52,17 +52,24 @@ class FindingsStore:
 
     def runs(self) -> list[Run]:
         """Oldest first, with dismissals. A file that does not parse is named and skipped."""
-        runs = []
+        runs, damaged = self.read()
+        for message in damaged.values():
+            log.warning("%s", message)
+        return runs
+
+    def read(self) -> tuple[list[Run], dict[Path, str]]:
+        """The runs, and what is wrong with each file that is none."""
+        runs, damaged = [], {}
         for path in self.paths():
             try:
                 run = sessions.parse(path, bounded.read_bytes(path, LARGEST_FILE))
             except InputError as error:
-                log.warning("%s It is skipped meanwhile.", error)
+                damaged[path] = f"{error} It is skipped meanwhile."
             except ValueError as error:
-                log.warning("%s: skipped (%s).", path, error)
+                damaged[path] = f"{path}: skipped ({error})."
             else:
                 runs.append(self.with_dismissals(run))
-        return sorted(runs, key=lambda run: run.order)
+        return sorted(runs, key=lambda run: run.order), damaged
 
     def with_dismissals(self, run: Run) -> Run:
         reasons = {finding.key: finding.dismissed for finding in self.dismissed()}
@@ -125,6 +132,7 @@ class FindingsStore:
         note = escaping.comment(
             "finding",
             finding.model_dump(include={"id", "title", "category", "subject"})
+            | finding.model_dump(include={"rule", "fingerprint"}, exclude_defaults=True)
             | {"description": finding.description[:300]},
         )
         old = [
