@@ -1,1 +1,1 @@
-"""Fit the weights in `pipeline/extraction/weights`. See `docs/judgement.md`."""
+"""Fit the weights in `pipeline/fitted/weights`. See `docs/judgement.md`."""

@@ -3,7 +3,6 @@
 Finished steps are kept in the work folder (`build/training`), so a stopped run goes on from there.
 """
 
-import json
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -13,8 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 from afterword.pipeline.extraction import encoder
-from afterword.pipeline.extraction.encoder import WEIGHTS, Reading, Voice
+from afterword.pipeline.extraction.encoder import Reading, Voice
 from afterword.pipeline.extraction.ranking import Ranking
+from afterword.pipeline.fitted.models import WEIGHTS
 from training import examples, linear, tuning, wording
 from training.examples import FOLDS, Example, Session
 from training.network import Network, averaged, export
@@ -37,21 +37,16 @@ def main(folder: Path, work: Path) -> None:
         "sentence": linear.fitted(linear.sentence_cases(sessions)),
         "companion": linear.fitted(linear.companion_cases(sessions)),
     }
-    _save(models)
+    linear.save(models)
     worded = wording.wordings(sessions, _WORDED_FROM, work)
     readers = [partial(_read, network) for network in networks]
-    _save(models | {"memory": linear.fitted(linear.memory_cases(worded, readers))})
+    linear.save({"memory": linear.fitted(linear.memory_cases(worded, readers))})
     _compare(sessions)
     _check_written(shipped)
 
 
 def _read(network: Network, voice: Voice, text: str) -> Reading:
     return Reading.of(network.outputs([Example(voice, text)])[0].tolist())
-
-
-def _save(models: dict[str, dict[str, float]]) -> None:
-    (WEIGHTS / "linear.json").write_text(json.dumps(models, indent=1) + "\n", encoding="utf-8")
-    encoder.linear_models.cache_clear()
 
 
 def _check_written(network: Network) -> None:

@@ -1,5 +1,6 @@
 """The linear models that weigh the encoder's readings with what surrounds a sentence."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from afterword.pipeline.extraction.encoder import Reader
 from afterword.pipeline.extraction.passages import companion_signs
 from afterword.pipeline.extraction.ranking import Ranking
 from afterword.pipeline.extraction.sifting import grounded
+from afterword.pipeline.fitted.models import WEIGHTS, linear_models
 from afterword.pipeline.text.digests import digest
 from training.examples import DATA, WORTH, Session, rows
 from training.wording import Worded
@@ -30,6 +32,13 @@ def fitted(cases: Iterable[Case]) -> dict[str, float]:
         zip(signs[0], weights, strict=True)
     )
     return {name: round(float(weight), 4) for name, weight in named.items()}
+
+
+def save(models: dict[str, dict[str, float]]) -> None:
+    """Beside the others."""
+    text = json.dumps(linear_models() | models, indent=1)
+    (WEIGHTS / "linear.json").write_text(text + "\n", encoding="utf-8")
+    linear_models.cache_clear()
 
 
 def sentence_cases(sessions: Sequence[Session]) -> Iterator[Case]:

@@ -14,7 +14,8 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from afterword.pipeline.extraction.encoder import KINDS, QUALITIES, WORD_PIECES, shown
+from afterword.pipeline.extraction.encoder import KINDS, QUALITIES, shown
+from afterword.pipeline.fitted.models import WORD_PIECES
 from afterword.pipeline.search.embedder import MULTILINGUAL
 from training.examples import Example
 
@@ -83,8 +84,8 @@ class Network(nn.Module):
             states = layer(states, attention_mask=(present[:, None, None] - 1) * 1e4)
         return (states * present[..., None]).sum(1) / present.sum(1, keepdim=True)
 
-    def forward(self, pieces: Tensor) -> Tensor:
-        return self.head(self.vectors(pieces))
+    def forward(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
+        return self.head(vectors := self.vectors(pieces)), vectors
 
     def batches(self, examples: Sequence[Example]) -> Iterator[tuple[list[int], Tensor]]:
         """Of like lengths, so that little is padding."""
@@ -100,7 +101,7 @@ class Network(nn.Module):
         found = torch.zeros(len(examples), self.head.weight.shape[as_vectors])
         for group, pieces in self.eval().batches(examples):
             with torch.autocast("cpu", torch.bfloat16):
-                found[group] = (self.vectors if as_vectors else self)(pieces).float()
+                found[group] = self(pieces)[as_vectors].float()
         return found
 
 
@@ -136,7 +137,7 @@ def tuned(start: Network, epochs: Sequence[Sequence[Example]], rate: float) -> N
     for examples in epochs:
         for group, pieces in network.batches(examples):
             with torch.autocast("cpu", torch.bfloat16):
-                outputs = network(pieces).float()
+                outputs = network(pieces)[0].float()
             _loss(outputs, [examples[at] for at in group]).backward()
             nn.utils.clip_grad_norm_(body, 1.0)
             optimiser.step()

@@ -13,10 +13,10 @@ from afterword.config.settings import Limits, Settings
 from afterword.graders.choice import ModelGrader
 from afterword.graders.ledger import Ledger
 from afterword.graders.wording import render
-from afterword.pipeline.extraction.encoder import chance
 from afterword.pipeline.extraction.grader import Wording
 from afterword.pipeline.extraction.passages import Candidate, candidates
 from afterword.pipeline.extraction.ranking import Ranking
+from afterword.pipeline.fitted.models import chance
 from afterword.pipeline.storage.database import Database
 from training.examples import Session
 

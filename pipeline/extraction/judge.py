@@ -1,7 +1,8 @@
 """Judge a finished memory by its text: does it last, and can it be understood alone?"""
 
 from afterword.pipeline.extraction import encoder
-from afterword.pipeline.extraction.encoder import PASSING, Passing, Reader, chance, weighed
+from afterword.pipeline.extraction.encoder import PASSING, Passing, Reader
+from afterword.pipeline.fitted.models import chance, weighed
 
 _PLAINLY_PASSING = 0.22
 """Well under the bar for keeping: offering to drop what is of use costs the person's trust."""

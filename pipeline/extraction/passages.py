@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from math import log
 
-from afterword.pipeline.extraction.encoder import chance, weighed
 from afterword.pipeline.extraction.ranking import Ranking
 from afterword.pipeline.extraction.sentences import Passage, Sentence
+from afterword.pipeline.fitted.models import chance, weighed
 
 _BYTES = 480
 """Reading is most of what a small model costs, and a longer passage makes it wander."""

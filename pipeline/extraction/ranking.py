@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import groupby
 from math import log, sqrt
 
-from afterword.pipeline.extraction.encoder import chance, weighed
 from afterword.pipeline.extraction.exchanges import Exchange, exchanges
 from afterword.pipeline.extraction.sentences import Passage, Sentence
+from afterword.pipeline.fitted.models import chance, weighed
 
 _MOST_COMPARED = 100
 _OPENING = 3

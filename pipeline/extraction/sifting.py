@@ -10,13 +10,14 @@ from afterword.config.progress import Progress
 from afterword.config.settings import Category
 from afterword.pipeline.extraction import cues, encoder, judge
 from afterword.pipeline.extraction.crop import Crop, Once
-from afterword.pipeline.extraction.encoder import Lasting, chance
+from afterword.pipeline.extraction.encoder import Lasting
 from afterword.pipeline.extraction.grader import Grader, Note, Wording
 from afterword.pipeline.extraction.grounding import Shown, with_dates
 from afterword.pipeline.extraction.passages import Candidate, candidates
 from afterword.pipeline.extraction.ranking import Ranking
 from afterword.pipeline.extraction.sentences import Passage, Sentence
 from afterword.pipeline.extraction.source import Source
+from afterword.pipeline.fitted.models import chance
 from afterword.pipeline.text import words
 from afterword.pipeline.text.digests import digest
 

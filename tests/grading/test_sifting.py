@@ -7,10 +7,10 @@ import pytest
 
 import afterword
 from afterword.pipeline.blocks.kinds import block_id
-from afterword.pipeline.extraction.encoder import WEIGHTS
 from afterword.pipeline.extraction.grader import Note
 from afterword.pipeline.extraction.grounding import Shown
 from afterword.pipeline.extraction.sentences import split
+from afterword.pipeline.fitted.models import WEIGHTS
 from afterword.pipeline.transcripts.turns import Turn
 from afterword.prompts import read_prompt
 from tests.support import proposing
