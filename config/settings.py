@@ -32,6 +32,18 @@ _Wanted = Annotated[
 ]
 
 
+def _severity(value: object) -> object:
+    if isinstance(value, dict):
+        raise ValueError("a rule with dots in its name needs quotes around it")
+    return value.strip().capitalize() if isinstance(value, str) else value
+
+
+_Severity = Annotated[Literal["Critical", "High", "Medium", "Low"], BeforeValidator(_severity)]
+_every_rule = BeforeValidator(lambda value: {"*": value} if isinstance(value, str) else value)
+Severities = dict[str, Annotated[dict[str, _Severity], _every_rule]]
+"""By tool, and then by rule, family of rules or glob."""
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -128,6 +140,9 @@ class ProjectOptions(Section):
         default=[], description="The stores that background work may write. `init` sets it."
     )
     keep: _Wanted = ""
+    severities: Severities = Field(
+        default={}, description="[A scanner's severities](../scanners.md#severities), by rule."
+    )
     state_root: UserPath | None = Field(
         default=None, description="The working state's folder, in place of `design/memory`."
     )
@@ -185,3 +200,4 @@ class ProjectFile(Section):
     store: str | None = Field(default=None, description="A memory folder inside the repository.")
     memory: Layout | None = None
     keep: _Wanted = ""
+    severities: Severities = {}

@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING
 from afterword.config.errors import ConfigError
 from afterword.config.loading import PROJECT_FILE, load_project_file, load_settings
 from afterword.config.progress import Progress
-from afterword.config.settings import ProjectFile, ProjectOptions, ProjectStore, SensitiveClass
+from afterword.config.settings import (
+    ProjectFile,
+    ProjectOptions,
+    ProjectStore,
+    SensitiveClass,
+    Severities,
+)
 from afterword.pipeline.blocks.backlog import Backlog
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.staleness import Staleness
@@ -217,6 +223,11 @@ class Workspace:
         is_heeded = shared and self.trust(project).covers(project.root / PROJECT_FILE)
         own = (options.keep for _, options in self._options(project))
         return " ".join(filter(None, [shared if is_heeded else "", *own]))
+
+    def severities(self, project: Project) -> list[Severities]:
+        """The repository's first. It needs no trust, or it would not hold in CI's fresh clone."""
+        own = (options.severities for _, options in self._options(project))
+        return [self._project_file(project).severities, *own]
 
     def folder_named(self, name: str) -> Path:
         """For a project's name in the settings, which its repository may have moved from."""

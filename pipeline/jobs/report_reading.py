@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from afterword.pipeline.jobs.triage import triage_of
 from afterword.pipeline.reports.findings import Report
 from afterword.pipeline.reports.reading import read_report
+from afterword.pipeline.reports.scanners.severities import rate
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.text import bounded
 from afterword.pipeline.text.decoding import well_formed
@@ -21,6 +22,7 @@ def read_for(workspace: Workspace, project: Project, grader: "Grader", given: Pa
     is_file = isinstance(given, Path)
     text = bounded.read_text(given) if isinstance(given, Path) else given.removeprefix("\ufeff")
     name = str(given) if is_file else "the report"
+    severities = workspace.severities(project)  # Bad settings should not wait for a model.
     report = read_report(text, name, triage_of(workspace, grader), str(project.root))
     source = report.source or (redact(well_formed(Path(name).name)) if is_file else "")
-    return report.model_copy(update={"source": source})
+    return rate(report, *severities).model_copy(update={"source": source})

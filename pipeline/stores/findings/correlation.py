@@ -24,6 +24,8 @@ _GENERIC = words.stems(
 _EXACT = re.compile(
     r"#[0-9a-fA-F]{6}\b|CVE-\d+-\d+|(?<![\w/.])(?:--)?[A-Za-z][A-Za-z0-9]+(?:[-._][A-Za-z][A-Za-z0-9]*)+(?![\w/])"
 )
+_ADVISORY = re.compile(r"\b(?:GHSA(?:-\w{4}){3}|(?:CVE|PYSEC|RUSTSEC|GO)-\d{4}-\d+)")
+_PACKAGE = re.compile(r"\b[Pp]ackage(?:: | ')(@?[^\s@',;]+)")
 _OPENING = 220
 _HEADINGS = {
     "confirmed": "Confirmed systemic issues (4+ skills)",
@@ -53,10 +55,12 @@ class Correlation(Value):
 
 def correlate(members: Sequence[Member], vectors: Mapping[int, Vectors]) -> list[Group]:
     """`vectors` is by place in `members`. A finding joins one group, by its strongest subject."""
+    groups, taken = _of_scanners(members)
     naming: dict[tuple[str, ...], dict[int, str]] = defaultdict(dict)
     wording: dict[tuple[str, ...], str] = {}
     for at, member in enumerate(members):
-        for way, text in _subjects(member.finding):
+        # A scanner's message is a template, so its words say nothing of what is affected.
+        for way, text in () if member.finding.rule else _subjects(member.finding):
             stems = tuple(words.stem(word) for word in words.words(text))
             if set(stems) - _GENERIC:
                 naming[stems].setdefault(at, way)
@@ -87,7 +91,6 @@ def correlate(members: Sequence[Member], vectors: Mapping[int, Vectors]) -> list
     shared = sorted(
         (s for s in shared if titled(s) or "phrase" in naming[s].values()), key=strength
     )
-    groups, taken = [], set[int]()
     for stems in shared:
         named = {at: way for at, way in naming[stems].items() if at not in taken}
         needed = _ALIKE[min(named.values(), key=ranks.index)] if named else 1
@@ -96,19 +99,54 @@ def correlate(members: Sequence[Member], vectors: Mapping[int, Vectors]) -> list
             for a in named
             if any(members[a].skill != members[b].skill and alike(a, b) >= needed for b in named)
         ]
-        if count := skills(kept):
+        if kept:
             taken.update(kept)
-            inside = sorted((members[at] for at in kept), key=lambda m: (m.finding.rank, m.skill))
-            groups.append(
-                Group(
-                    subject=wording[stems],
-                    level="confirmed" if count >= 4 else "probable" if count == 3 else "possible",
-                    members=inside,
-                )
-            )
+            groups.append(_group(wording[stems], [members[at] for at in kept]))
     return sorted(
         groups, key=lambda g: (list(_HEADINGS).index(g.level), g.members[0].finding.rank, g.subject)
     )
+
+
+def _group(subject: str, members: Sequence[Member]) -> Group:
+    count = len({member.skill for member in members})
+    return Group(
+        subject=subject,
+        level="confirmed" if count >= 4 else "probable" if count == 3 else "possible",
+        members=sorted(members, key=lambda m: (m.finding.rank, m.skill)),
+    )
+
+
+def _of_scanners(members: Sequence[Member]) -> tuple[list[Group], set[int]]:
+    """The groups that have a scanner's finding in them, and the places of their members."""
+    naming = defaultdict(list)
+    for at, member in enumerate(members):
+        for anchor in _anchors(member.finding):
+            naming[anchor].append(at)
+
+    def skills(places: Iterable[int]) -> int:
+        return len({members[at].skill for at in places})
+
+    groups, taken = [], set[int]()
+    for anchor in sorted(naming, key=lambda a: (-skills(naming[a]), -len(naming[a]), a)):
+        free = [at for at in naming[anchor] if at not in taken]
+        if skills(free) > 1 and any(members[at].finding.rule for at in free):
+            taken.update(free)
+            groups.append(_group(anchor, [members[at] for at in free]))
+    return groups, taken
+
+
+def _anchors(finding: Finding) -> set[str]:
+    """The advisories, packages and lines of code that it is about, each in one spelling."""
+    text = f"{finding.rule} {finding.title} {finding.description}"
+    advisories = set(_ADVISORY.findall(text))
+    place = {str(at)} if (at := finding.location) and at.line else set()
+    if not finding.rule:
+        named = [finding.subject.strip("`"), *re.findall(r"`([^`]+)`", finding.title)]
+        return {*advisories, *place, *named} - {""}
+    if _ADVISORY.search(finding.rule) or _PACKAGE.match(finding.description):
+        # Not its place: some scanners put every advisory on the lock file's first line.
+        return {*advisories, *_PACKAGE.findall(finding.description)}
+    return place
 
 
 def _subjects(finding: Finding) -> Iterator[tuple[str, str]]:

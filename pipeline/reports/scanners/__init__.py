@@ -1,0 +1,1 @@
+"""What scanners write: SARIF and `npm audit --json`, and a project's own severities for both."""
