@@ -36,6 +36,8 @@ _VIEWS: dict[str, View] = {
     "findings": findings.trends,
     "compare": findings.compare,
     "correlated": findings.correlated,
+    "finding": findings.finding,
+    "story": findings.story,
     "activity": activity.overview,
 }
 _ACTIONS: dict[str, View] = {

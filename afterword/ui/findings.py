@@ -1,17 +1,20 @@
-"""Findings: each audit's trend, two runs side by side, and what audits agree on."""
+"""Findings: each audit's trend, two runs side by side, what audits agree on, and one finding."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from starlette.responses import Response
 
 import afterword
-from afterword.ui import charts
+from afterword.pipeline.reports.findings import Finding
+from afterword.pipeline.stores.findings import timeline
+from afterword.pipeline.stores.findings.comparison import Comparison
+from afterword.pipeline.stores.findings.sessions import Run
+from afterword.pipeline.stores.findings.trends import reason
+from afterword.ui import audits, charts
+from afterword.ui.rendering import render
 from afterword.ui.visit import Visit
 
-if TYPE_CHECKING:
-    from afterword.pipeline.stores.findings.comparison import Comparison
-    from afterword.pipeline.stores.findings.timeline import Point, Timeline
+_CHANGES = ("New", "Worse", "Still open", "Milder", "Resolved", "Dismissed")
 
 
 @dataclass(frozen=True)
@@ -19,78 +22,101 @@ class Row:
     """One finding, as the earlier and the later run have it."""
 
     change: str
-    before: "afterword.Finding | None"
-    after: "afterword.Finding | None"
+    before: Finding | None
+    after: Finding | None
 
 
 def trends(visit: Visit) -> Response:
-    audits = [(audit, charts.trend(audit.runs[::-1])) for audit in _audits(visit)]
-    return visit.page("findings", audits=audits)
+    kept = audits.read(visit.project)
+    scopes = sorted(timeline.by_scope(kept.runs[::-1]), key=lambda runs: runs[0].skill)
+    lines = (line for runs in scopes for line in timeline.timelines(kept.runs, runs[::-1]))
+    cards = [(line, charts.trend(line.runs[::-1])) for line in lines]
+    return visit.page("findings", kept=kept, cards=cards)
 
 
 def compare(visit: Visit) -> Response:
-    audits = {audit.skill: audit for audit in _audits(visit) if len(audit.runs) > 1}
-    if not audits:
-        return visit.page("compare", audits=audits)
-    if not (audit := audits.get(visit.field("skill") or next(iter(audits)))):
-        raise afterword.InputError(f"Choose an audit with two runs: {', '.join(audits)}.")
-    chosen = _run(audit, visit.field("before"), 1), _run(audit, visit.field("after"), 0)
-    after, before = sorted(chosen, key=audit.runs.index)
+    kept = audits.read(visit.project)
+    every = [run.skill for run in kept.runs]
+    if not (skills := sorted({skill for skill in every if every.count(skill) > 1})):
+        return visit.page("compare", kept=kept, skills=skills)
+    if (skill := visit.field("skill") or skills[0]) not in skills:
+        raise afterword.InputError(f"Choose an audit with two runs: {', '.join(skills)}.")
+    runs = [run for run in kept.runs if run.skill == skill]
+    one = _run(runs, visit.field("after")) or runs[-1]
+    usual = timeline.comparable_before(one, runs) or runs[: runs.index(one)] or runs[1:2]
+    other = _run(runs, visit.field("before")) or usual[-1]
+    before, after = sorted((one, other), key=lambda run: run.order)
     compared = afterword.compare_findings(before.path, after.path, project=visit.project)
     return visit.page(
         "compare",
-        audits=audits,
-        audit=audit,
+        kept=kept,
+        skills=skills,
+        runs=runs[::-1],
         before=before,
         after=after,
         compared=compared,
+        reason=reason(before, after),
         rows=_rows(compared),
     )
 
 
 def correlated(visit: Visit) -> Response:
-    enough = len(_audits(visit)) > 1
+    kept = audits.read(visit.project)
+    enough = len({run.skill for run in kept.runs}) > 1
     found = afterword.correlate_findings(project=visit.project) if enough else None
-    return visit.page("correlated", correlation=found)
+    return visit.page("correlated", kept=kept, correlation=found)
 
 
-def _audits(visit: Visit) -> list["Timeline"]:
-    try:
-        return afterword.findings_history(project=visit.project)
-    except afterword.InputError:
-        raise
-    except afterword.AfterwordError:  # There is no history yet.
-        return []
+def finding(visit: Visit) -> Response:
+    kept = audits.read(visit.project)
+    return visit.page("finding", kept=kept, story=_story(visit, kept))
 
 
-def _run(audit: "Timeline", name: str, default: int) -> "Point":
+def story(visit: Visit) -> Response:
+    """The part of `finding` that opens under a row."""
+    return render("story", story=_story(visit, audits.read(visit.project)))
+
+
+def _story(visit: Visit, kept: audits.Audits) -> audits.Story:
+    if found := kept.story(visit.required("key"), visit.field("run")):
+        return found
+    raise afterword.InputError("No run has that finding any more. Reload Findings.")
+
+
+def _run(runs: list[Run], name: str) -> Run | None:
     """A request can choose among the audit's runs, and can name no other file."""
-    if not name:
-        return audit.runs[default]
-    for run in audit.runs:
-        if run.path.name == name:
-            return run
-    raise afterword.InputError(f"{audit.skill} has no run {name}. Choose another under Findings.")
+    found = next((run for run in runs if run.path.name == name), None)
+    if name and not found:
+        skill = runs[0].skill
+        raise afterword.InputError(f"{skill} has no run {name}. Choose another under Findings.")
+    return found
 
 
-def _rows(compared: "Comparison") -> list[Row]:
-    earlier = {id(pair.current): pair.previous for pair in compared.pairs}
-    rows = [Row("New", earlier.get(id(each)), each) for each in compared.new]
-    for each in compared.persistent:
-        before = earlier[id(each)]
-        change = (
-            "Worse"
-            if each.rank < before.rank
-            else "Milder"
-            if each.rank > before.rank
-            else "Still open"
-        )
-        rows.append(Row(change, before, each))
+def _rows(compared: Comparison) -> list[Row]:
+    earlier = {(each.current.id, each.current.key): each.previous for each in compared.pairs}
+    rows = []
+    for each in *compared.new, *compared.persistent:
+        before = earlier.get((each.id, each.key))
+        rows.append(Row(_change(before, each), before, each))
     rows += [
         Row("Resolved", each, None)
         if each.is_open
-        else Row("Resolved", earlier.get(id(each)), each)
+        else Row("Resolved", earlier.get((each.id, each.key)), each)
         for each in compared.resolved
     ]
-    order = ("New", "Worse", "Still open", "Milder", "Resolved")
-    return sorted(rows, key=lambda row: order.index(row.change))
+    return sorted(rows, key=_place)
+
+
+def _change(before: Finding | None, after: Finding) -> str:
+    if after.dismissed:
+        return "Dismissed"
+    if not before or not before.is_open:
+        return "New"
+    if after.rank < before.rank:
+        return "Worse"
+    return "Milder" if after.rank > before.rank and after.rated else "Still open"
+
+
+def _place(row: Row) -> tuple[int, int]:
+    shown = row.after or row.before
+    return _CHANGES.index(row.change), shown.rank if shown else 0

@@ -17,7 +17,7 @@ from afterword.pipeline.jobs.browsing import Stored
 from afterword.pipeline.jobs.excerpting import Excerpt
 from afterword.pipeline.search.recall import Result
 from afterword.pipeline.text.words import shorten
-from afterword.ui import stores
+from afterword.ui import audits, stores
 from afterword.ui.rendering import link, render
 from afterword.ui.visit import Visit, new_key
 from afterword.ui.wording import quoted
@@ -164,8 +164,10 @@ def _origin(visit: Visit) -> dict[str, object]:
     name, owner = visit.desk.named_by(visit.field("record")) or (visit.required("id"), "")
     found = afterword.why(name, project=visit.project_of(owner))
     successor = found.superseded_by
+    is_finding = visit.field("kind") == "finding"
     return {
         "found": found,
+        "story": is_finding and audits.read(visit.project_of(owner)).story(found.id),
         "owner": owner,
         "history": [(each, visit.in_words(each.reason, owner)) for each in found.history],
         "successor": successor and _successor(visit, successor, owner),

@@ -1,6 +1,6 @@
 """Fill the templates. Every value is escaped."""
 
-from datetime import date, datetime
+from datetime import datetime
 from http import HTTPStatus
 from urllib.parse import urlencode
 
@@ -29,14 +29,9 @@ def link(view: str, **fields: object) -> str:
     return f"{view}?{query}" if query else view
 
 
-def _day(when: date) -> str:
-    when = when.astimezone() if isinstance(when, datetime) else when
-    return f"{when.day} {when:%b %Y}"
-
-
 def _minute(when: datetime) -> str:
     local = when.astimezone()
-    return f"{_day(local)}, {local:%H:%M}"
+    return f"{wording.day(local)}, {local:%H:%M}"
 
 
 _TEMPLATES = Environment(
@@ -57,7 +52,7 @@ _TEMPLATES.globals |= {
 _TEMPLATES.filters |= {
     "against": marking.against,
     "counted": counted,
-    "day": _day,
+    "day": wording.day,
     "dollars": wording.dollars,
     "marked": marking.marked,
     "minute": _minute,

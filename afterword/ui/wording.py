@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import date, datetime
 
 from afterword.pipeline.blocks.kinds import Hold
 from afterword.pipeline.text.words import one_line, shorten
@@ -61,6 +62,11 @@ def without_ids(message: str, title_of: Callable[[str], str | None] = lambda _: 
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def day(when: date) -> str:
+    when = when.astimezone() if isinstance(when, datetime) else when
+    return f"{when.day} {when:%b %Y}"
 
 
 def number(amount: float) -> str:

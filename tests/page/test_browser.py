@@ -94,7 +94,7 @@ def look_up(page, query):
 
 def opened(page, text):
     result = page.locator(".results > li").filter(has=page.locator("> .stored", has_text=text))
-    result.get_by_text("Quotes and history").click()
+    result.get_by_text(re.compile("(Quotes|Source) and history")).click()
     expect(result.locator(".provenance")).to_be_visible()
     return result.locator(".provenance")
 
@@ -469,6 +469,21 @@ def test_the_page_says_why_work_waits(visit, transcript):
     afterword.resume()
     page.reload()
     expect(page.locator(".banner")).to_contain_text("1 session due at the next afterword run")
+
+
+@pytest.mark.parametrize("view", ["findings", "compare", "correlated"])
+def test_a_finding_opens_in_place_and_fits_a_narrow_window(visit, view):
+    for skill, day in (("a", "2026-02-02"), ("a", "2026-03-02"), ("b", "2026-03-02")):
+        audit(skill, day, ("High", f"Banner {MARKUP} {'w' * 90}", "Banner"))
+    page = go(visit(viewport={"width": 320, "height": 640}), view)
+    if view == "findings":
+        page.locator("summary", has_text="1 open finding").first.click()
+    page.locator(".finding summary").first.press("Enter")
+    expect(page.locator(".story")).to_contain_text("First seen2 Feb 2026")
+    page.wait_for_selector(".finding[open]:not([aria-busy])")
+    assert MARKUP in page.locator(".story .whole").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert not page.locator("main img, main script").count()
 
 
 def test_an_empty_store_says_that_it_is_empty(visit):

@@ -210,7 +210,7 @@ def test_findings_are_charted_compared_and_correlated(client):
 def test_runs_of_other_scopes_are_not_joined_and_no_other_file_can_be_named(client):
     audit("tokens", "2026-02-02", ("High", BANNER))
     second = audit("tokens", "2026-02-02", ("High", LOGIN), scope="mobile")
-    assert "<line" not in client.get("findings").text.rpartition('<g class="all">')[2]
+    assert "<line" not in client.get("findings").text
     told = words(client.get("compare"))
     assert "different scopes" in told and "(run 2)" in told and BANNER in told
     refused = client.get("compare", params={"before": str(second.path)})

@@ -27,7 +27,7 @@ async function fill(details, address) {
 async function onToggle({ target: details }) {
   if (!details.open || !details.dataset.source || details.querySelector(".provenance, .turns")) return;
   await fill(details, details.dataset.source);
-  const snippet = details.parentElement.querySelector(".stored")?.textContent;
+  const snippet = details.parentElement.querySelector(":scope > .stored")?.textContent;
   const parts = [...details.querySelectorAll(".whole .stored")].map((part) => part.textContent);
   if (parts.join("\n") === snippet) details.querySelector(".whole")?.remove();
 }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 from afterword.pipeline.blocks.kinds import Value
@@ -20,6 +21,23 @@ class Delta(Value):
     previous: str
     current: str
     delta: str
+
+
+@dataclass(frozen=True)
+class _Move:
+    name: str
+    before: float
+    after: float
+
+    @property
+    def rise(self) -> float:
+        return self.after - self.before
+
+    def __str__(self) -> str:
+        if not self.rise:
+            return f"{self.name} unchanged at {self.after:g}"
+        way = "up" if self.rise > 0 else "down"
+        return f"{self.name} {way} from {self.before:g} to {self.after:g}"
 
 
 def are_comparable(one: Run, other: Run) -> bool:
@@ -49,28 +67,75 @@ def lies_in(finding: Finding, places: list[str]) -> bool:
     )
 
 
+def counted(run: Run, beside: Run | None = None) -> list[Finding]:
+    """The open findings that are not dismissed, here or in the other run.
+
+    Runs written by hand share no keys, and there a dismissal alone would look like a repair.
+    """
+    own = {finding.key for finding in run.findings}
+    others = beside.findings if beside else []
+    waived = {(f.title, f.subject) for f in others if f.dismissed and f.key not in own}
+    return [f for f in run.open if not f.dismissed and (f.title, f.subject) not in waived]
+
+
+def stated_violations(run: Run) -> float | None:
+    """The report's own count. A share or a score is none."""
+    found = (
+        _METRIC.fullmatch(value)
+        for name, value in run.metrics.items()
+        if name.lower() in _HEADLINES
+    )
+    return next((_amount(metric) for metric in found if metric and not metric["unit"]), None)
+
+
 def headline(run: Run, beside: Run | None = None) -> float:
-    """The metric Violations where both runs have it, else the number of open findings."""
-    counts = [_violations(each) for each in (run, beside or run)]
-    return counts[0] if counts[0] is not None and counts[1] is not None else len(run.open)
+    """The metric Violations where both runs have it, else the number of findings that count."""
+    own, other = stated_violations(run), stated_violations(beside or run)
+    return len(counted(run, beside)) if own is None or other is None else own
 
 
 def verdict(previous: Run, current: Run) -> Verdict:
+    return _judged(previous, current)[0]
+
+
+def reason(previous: Run, current: Run) -> str:
+    """What decided the verdict, and then the headline count."""
+    return ", ".join(map(str, _judged(previous, current)[1])) or "the skills or scopes differ"
+
+
+def _judged(previous: Run, current: Run) -> tuple[Verdict, list[_Move]]:
+    """Any one sign of a worse state outweighs every sign of a better one."""
     if not are_comparable(previous, current):
-        return "Not comparable"
-    before, after = (
-        [headline(run, other), *_by_severity(run)]
-        for run, other in ((previous, current), (current, previous))
-    )
-    return "Stable" if before == after else "Improving" if after < before else "Worsening"
+        return "Not comparable", []
+    before, after = counted(previous, current), counted(current, previous)
+    total = _Move("violations", headline(previous, current), headline(current, previous))
+    listed = _Move("open findings", len(before), len(after))
+    unrated = _Move("unrated findings", *(sum(not f.rated for f in s) for s in (before, after)))
+    severity = next((move for move in _by_severity(before, after) if move.rise), None)
+    worst = min(after, key=lambda finding: finding.rank).severity if after else ""
+    if total.rise > 0:
+        return "Worsening", [total]
+    grave = ("Critical", "High", worst)
+    if severity and severity.rise > 0 and (not total.rise or severity.name in grave):
+        return "Worsening", [severity, total]
+    if listed.rise > 0:
+        return "Worsening", [listed, total]
+    if total.rise < 0:
+        return "Improving", [total]
+    if severity and unrated.rise > 0:  # A finding that lost its rating has not become milder.
+        return "Stable", [unrated, total]
+    return ("Improving", [severity, total]) if severity else ("Stable", [total])
 
 
 def deltas(previous: Run, current: Run) -> Iterator[Delta]:
-    yield _counted("Total violations", headline(previous, current), headline(current, previous))
-    for severity, before, after in zip(
-        SEVERITIES, _by_severity(previous), _by_severity(current), strict=True
-    ):
-        yield _counted(severity, before, after)
+    total = _Move("Total violations", headline(previous, current), headline(current, previous))
+    for move in total, *_by_severity(counted(previous, current), counted(current, previous)):
+        yield Delta(
+            metric=move.name,
+            previous=f"{move.before:g}",
+            current=f"{move.after:g}",
+            delta=_change(move.before, move.after),
+        )
     yield from (
         each for each in metric_deltas(previous, current) if each.metric.lower() not in _HEADLINES
     )
@@ -88,12 +153,6 @@ def metric_deltas(previous: Run, current: Run) -> Iterator[Delta]:
             yield Delta(metric=name, previous=old, current=value, delta=change)
 
 
-def _counted(name: str, before: float, after: float) -> Delta:
-    return Delta(
-        metric=name, previous=f"{before:g}", current=f"{after:g}", delta=_change(before, after)
-    )
-
-
 def _change(before: float, after: float, in_points: bool = False) -> str:
     if before == after:
         return "→ 0"
@@ -107,17 +166,9 @@ def _change(before: float, after: float, in_points: bool = False) -> str:
     )
 
 
-def _by_severity(run: Run) -> list[float]:
-    return [sum(finding.severity == severity for finding in run.open) for severity in SEVERITIES]
-
-
-def _violations(run: Run) -> float | None:
-    found = (
-        _METRIC.fullmatch(value)
-        for name, value in run.metrics.items()
-        if name.lower() in _HEADLINES
-    )
-    return next((_amount(metric) for metric in found if metric), None)
+def _by_severity(before: list[Finding], after: list[Finding]) -> Iterator[_Move]:
+    for name in SEVERITIES:
+        yield _Move(name, *(sum(f.severity == name for f in side) for side in (before, after)))
 
 
 def _amount(metric: re.Match[str]) -> float:
