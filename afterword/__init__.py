@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from afterword.commands.activity import *
     from afterword.commands.archiving import *
     from afterword.commands.briefing import *
+    from afterword.commands.comparing import *
     from afterword.commands.doctor import *
     from afterword.commands.evaluation import *
     from afterword.commands.findings import *

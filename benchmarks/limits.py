@@ -38,7 +38,7 @@ def transcript(path: Path) -> object:
 
 
 def audit(path: Path) -> object:
-    return read_report(read_text(path), path.name, lambda _: None).findings
+    return read_report(read_text(path), path.name).findings
 
 
 def memories(path: Path) -> object:

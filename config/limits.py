@@ -29,5 +29,7 @@ UNDO_DAYS = 30
 
 DEEPEST_NESTING = 50
 """Of JSON, YAML and a report's lists."""
+MOST_PASSAGES = 5_000
+"""Of a report, outside its findings with a severity. Each takes the encoder some 20 ms."""
 MOST_ALIASES = 20
 """In YAML, where each can double what a document expands to."""

@@ -1,7 +1,7 @@
 """The grader that the settings choose: a model behind the ledger, or none."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from afterword.graders.client import Client
     from afterword.pipeline.extraction.grader import Assignment, Grader, Method, Notes, Wording
     from afterword.pipeline.extraction.sentences import Passage, Sentence
+    from afterword.pipeline.reports.judging import Judge
     from afterword.pipeline.search.matching import Relation
     from afterword.pipeline.workspace import Workspace
 
@@ -51,7 +52,7 @@ class NoGrader:
     def word(self, heart: "Sentence", passage: "Passage") -> None:
         return None
 
-    def triage(self, passages: Sequence[str]) -> None:
+    def auditor(self, may_see: Callable[[str], bool]) -> None:
         return None
 
     def judge(self, stored: str, new: str) -> None:
@@ -102,10 +103,10 @@ class ModelGrader:
 
         return word(self._client, heart, passage)
 
-    def triage(self, passages: Sequence[str]) -> list[bool]:
-        from afterword.graders.triage import triage
+    def auditor(self, may_see: Callable[[str], bool]) -> "Judge":
+        from afterword.graders.auditor import Auditor
 
-        return triage(self._client, passages)
+        return Auditor(lambda: self._client, self.method == "whole", may_see)
 
     def judge(self, stored: str, new: str) -> "Relation | None":
         from afterword.graders.comparer import compare

@@ -7,28 +7,23 @@ from pathlib import Path
 from typing import Annotated
 
 from afterword.commands._arguments import read_text
+from afterword.commands._audits import of_skill, saved_lines, stored_runs
 from afterword.config.errors import AfterwordError, InputError
-from afterword.config.limits import LARGEST_FILE
 from afterword.declaring import Folder, Help, command
 from afterword.graders.choice import grader_for
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs import audit_runs
 from afterword.pipeline.jobs.audit_runs import SavedRun
 from afterword.pipeline.jobs.opening import open_workspace
-from afterword.pipeline.jobs.report_reading import read_for
+from afterword.pipeline.jobs.report_reading import judge_of, read_for
 from afterword.pipeline.reports.findings import Finding as Finding
 from afterword.pipeline.reports.findings import Report as Report
-from afterword.pipeline.reports.findings import Severity
 from afterword.pipeline.reports.reading import with_ids
-from afterword.pipeline.reports.vocabulary import severity_of
 from afterword.pipeline.storage.files import Edit
-from afterword.pipeline.stores.findings import comparison, correlation, sessions, timeline
-from afterword.pipeline.stores.findings.comparison import Comparison
+from afterword.pipeline.stores.findings import correlation, sessions, timeline
 from afterword.pipeline.stores.findings.correlation import Correlation
-from afterword.pipeline.stores.findings.sessions import Run
 from afterword.pipeline.stores.findings.store import open_store
 from afterword.pipeline.stores.findings.timeline import Timeline
-from afterword.pipeline.text import bounded
 from afterword.pipeline.text.decoding import well_formed
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.workspace import Workspace
@@ -46,6 +41,7 @@ def _typed_report(source: str) -> Path | str:
 
 
 _SOURCE = Help("Markdown, text, SARIF, CSV or JSON; - is stdin.", "FILE", _typed_report)
+_ONLY_WHEN_SAVED = {"line": None, "listed_as": "", "rule": "", "fingerprint": ""}
 _Skill = Annotated[str | None, Help("The audit.", "--skill NAME")]
 
 
@@ -57,14 +53,7 @@ def _finding_lines(report: Report) -> Iterator[str]:
         if value
     )
     for finding in report.findings:
-        yield f"### {finding.id} [{finding.severity}] — {finding.title}"
-        fields = {
-            "Status": "" if finding.is_open else "fixed",
-            "Category": finding.category,
-            "Subject": finding.subject,
-        }
-        yield from (f"- {name}: {value}" for name, value in fields.items() if value)
-        yield from (finding.description, "")
+        yield from sessions.finding_lines(finding.model_copy(update=_ONLY_WHEN_SAVED))
     yield from () if report.findings else ("No findings.",)
     yield from map(warning, report.warnings)
 
@@ -80,13 +69,7 @@ def parse_findings(report: Annotated[Path | str, _SOURCE], *, project: Folder = 
     return read.model_copy(update={"findings": with_ids(read.findings, read.skill)})
 
 
-def _saved_lines(saved: SavedRun) -> Iterator[str]:
-    yield from (*map(warning, saved.warnings), *saved.confirmation)
-    if names := ", ".join(path.name for path in saved.prune_candidates):
-        yield warning(f"`afterword findings prune` would remove {names}")
-
-
-@command("findings save", _saved_lines)
+@command("findings save", saved_lines)
 def save_findings(
     report: Annotated[Path | str | Report, _SOURCE],
     *,
@@ -113,7 +96,8 @@ def save_findings(
         read = read.model_copy(
             update={name: value for name, value in given.items() if value is not None}
         )
-        return audit_runs.save_run(workspace, workspace.project, read)
+        judge = judge_of(workspace, grader_for(workspace, False))
+        return audit_runs.save_run(workspace, workspace.project, read, judge)
 
 
 def _history_lines(found: list[Timeline]) -> Iterator[str]:
@@ -130,71 +114,15 @@ def findings_history(
 ) -> list[Timeline]:
     """Show each audit's runs, newest first, and its newest findings."""
     with open_workspace(project) as workspace:
-        runs = _runs(workspace)
+        runs = stored_runs(workspace)
     shown = [
         run
-        for run in _of_skill(runs, skill)
+        for run in of_skill(runs, skill)
         if (since or date.min) <= run.day <= (until or date.max)
     ]
     if not shown:
         raise AfterwordError("There is no history in that range. Widen it, or run an audit.")
     return list(timeline.timelines(runs, shown))
-
-
-def compare_findings(*files: Path, skill: str | None = None, project: Folder = None) -> Comparison:
-    """Compare two session files, or a skill's latest run with the one before. Calls no model.
-
-    A skill's only run gives the verdict `New baseline`.
-    """
-    if len(files) not in (0, 2):
-        raise InputError("Give two session files, or none and --skill.")
-    with open_workspace(project) as workspace:
-        runs = sorted(
-            (_run_at(workspace, file) for file in files), key=lambda run: run.order
-        ) or _of_one_skill(_runs(workspace), skill)
-        if len(runs) == 1:
-            return Comparison(
-                skill=runs[0].skill,
-                previous_date=None,
-                current_date=runs[0].day,
-                verdict="New baseline",
-            )
-        return comparison.compare(runs[-2], runs[-1], workspace.index.embedder)
-
-
-def _severity(word: str) -> Severity:
-    if not (severity := severity_of(word)):
-        raise InputError(f"`{word}` is not a severity. Use Critical, High, Medium or Low.")
-    return severity
-
-
-def _compared_lines(compared: Comparison, fail_on: Severity | None) -> Iterator[str]:
-    yield from comparison.as_markdown(compared)
-    if fail_on and (unchecked := len(compared.not_comparable)):
-        yield warning(f"The scopes differ, so {unchecked} finding(s) were not checked.")
-    for finding in _regressions(compared, fail_on):
-        yield warning(f"{finding.id} [{finding.severity}] is new or worse: {finding.title}")
-
-
-def _regressions(compared: Comparison, fail_on: Severity | None) -> list[Finding]:
-    return compared.regressions(fail_on) if fail_on else []
-
-
-@command("findings compare", _compared_lines, fails=_regressions)
-def _compare(
-    *files: Annotated[Path, Help("Two session files.", "[FILE FILE]")],
-    skill: _Skill = None,
-    fail_on: Annotated[
-        Severity | None,
-        Help("Exit 1 on new or worsened findings this severe.", "SEVERITY", _severity),
-    ] = None,
-    project: Folder,
-) -> Comparison:
-    """Say what is new, resolved and still open since the run before."""
-    compared = compare_findings(*files, skill=skill, project=project)
-    if compared.verdict == "New baseline" and not fail_on:
-        raise AfterwordError(f"{compared.skill} has only one run. Run the audit again to compare.")
-    return compared
 
 
 @command("findings correlate", correlation.as_markdown)
@@ -205,7 +133,7 @@ def correlate_findings(
 ) -> Correlation:
     """Show the subjects that the newest runs of several audits agree on."""
     with open_workspace(project) as workspace:
-        runs = audit_runs.newest_of_each(_runs(workspace))
+        runs = audit_runs.newest_of_each(stored_runs(workspace))
         if len(runs) < 2:
             raise AfterwordError(
                 "Correlating needs runs of two audits. For one, use `afterword findings compare`."
@@ -263,7 +191,7 @@ def dismiss_finding(
     if not (reason := redact(well_formed(reason)).strip()):
         raise InputError("A dismissal needs a reason. Give it with --reason.")
     with open_workspace(project) as workspace:
-        runs = audit_runs.newest_of_each(_of_skill(_runs(workspace), skill))
+        runs = audit_runs.newest_of_each(of_skill(stored_runs(workspace), skill))
         wanted = id.replace("-", "").casefold()
         found = [
             (run, f)
@@ -293,36 +221,3 @@ def _about(area: str, findings: Sequence[Finding]) -> list[Finding]:
 
 def _read(workspace: Workspace, report: Path | str) -> Report:
     return read_for(workspace, workspace.project, grader_for(workspace, True), report)
-
-
-def _runs(workspace: Workspace) -> list[Run]:
-    if runs := open_store(workspace.project.root).runs():
-        return runs
-    raise AfterwordError(
-        "There is no history yet. Run an audit, and keep it with `afterword findings save`."
-    )
-
-
-def _of_skill(runs: list[Run], skill: str | None) -> list[Run]:
-    if found := [run for run in runs if not skill or run.skill == audit_runs.skill_name(skill)]:
-        return found
-    raise AfterwordError(
-        f"There is no history of {skill}. Run that audit, or choose from "
-        f"{', '.join(sorted({r.skill for r in runs}))}."
-    )
-
-
-def _of_one_skill(runs: list[Run], skill: str | None) -> list[Run]:
-    runs = _of_skill(runs, skill)
-    if len(skills := sorted({run.skill for run in runs})) > 1:
-        raise InputError(f"Choose an audit with --skill: {', '.join(skills)}.")
-    return runs
-
-
-def _run_at(workspace: Workspace, file: Path) -> Run:
-    store = open_store(workspace.project.root)
-    path = file if file.exists() or not (store.folder / file).exists() else store.folder / file
-    try:
-        return store.with_dismissals(sessions.parse(path, bounded.read_bytes(path, LARGEST_FILE)))
-    except ValueError as error:
-        raise InputError(f"{path}: not a session file ({error}). Save a report first.") from None

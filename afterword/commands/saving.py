@@ -1,10 +1,11 @@
 """Putting memories in: one as given, a batch of candidates, or what was held for review."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from afterword.commands._arguments import read_text, typed_text
 from afterword.commands._choosing import Choice as Choice
@@ -29,9 +30,13 @@ from afterword.pipeline.stores.memories.parsing import title_of
 from afterword.pipeline.text import inputs
 from afterword.pipeline.text.dates import local_now
 from afterword.pipeline.text.decoding import well_formed
+from afterword.pipeline.text.loose_json import Json, as_dict, as_text
 from afterword.pipeline.text.private import without_private
 from afterword.pipeline.text.relative_days import dated
 from afterword.terminal import bold, warning
+
+if TYPE_CHECKING:
+    from afterword.pipeline.jobs.audit_runs import SavedRun
 
 
 class Remembered(Value):
@@ -161,7 +166,12 @@ def save(
         return saver.save(approved, no_judge, "saved a session", approvals, failures)
 
 
-def _report_lines(report: SaveReport, mode: Sequence[str]) -> Iterator[str]:
+def _report_lines(report: "SaveReport | SavedRun", mode: Sequence[str]) -> Iterator[str]:
+    if not isinstance(report, SaveReport):
+        from afterword.commands._audits import saved_lines
+
+        yield from saved_lines(report)
+        return
     failed = (item for item in report.items if item.outcome == "failed")
     yield from (warning(": ".join(filter(None, [item.title, item.reason]))) for item in failed)
     if report.record:
@@ -175,17 +185,21 @@ def _report_lines(report: SaveReport, mode: Sequence[str]) -> Iterator[str]:
         yield warning("Next: write a handoff brief, save more, or finish.")
 
 
-@command("save", _report_lines, fails=lambda report: report.count("failed"))
+@command(
+    "save",
+    _report_lines,
+    fails=lambda report: isinstance(report, SaveReport) and report.count("failed"),
+)
 def _save(
     *mode: Annotated[str, Help("Ask nothing: write what is safe, hold the rest.", "[auto]")],
     session: Annotated[str | None, Help("Take this session's blocks from staging.", "ID")] = None,
     source: Annotated[str, Help("Candidates in JSON; - is stdin.", "--from FILE")] = "",
     project: Folder,
-) -> SaveReport:
+) -> "SaveReport | SavedRun":
     """Save a session's learnings, from staging or from JSON.
 
     A candidate has category, summary, body and confidence, and optionally scope, project, topic,
-    cues, replaces and contradicts.
+    cues, replaces and contradicts. The JSON of `findings parse` is saved as a run of its audit.
     """
     if (word := " ".join(mode).lower()) not in (
         "",
@@ -196,9 +210,21 @@ def _save(
         "everything",
     ):
         raise InputError(f"`{word}` is not a mode. Give `auto`, or nothing to be asked.")
+    given: list[Any] = load(read_text(source), source) if source else []
+    if len(given) == 1 and "findings" in as_dict(given[0]):
+        return _save_report(given[0], Path(source), project)
     if source == "-" and not word:
         raise InputError("stdin cannot give both candidates and answers. Use `auto`, or a file.")
-    given: list[Any] = load(read_text(source), source) if source else []
     return save(
         given, session=session, choose=None if word else choose_at_terminal, project=project
     )
+
+
+def _save_report(given: Json, file: Path, project: Folder) -> "SavedRun":
+    """An audit that does not name itself is named after its report's file."""
+    from afterword.commands.findings import save_findings
+    from afterword.pipeline.jobs.audit_runs import skill_of
+
+    named = Path(as_text(given.get("source")) or file)
+    skill = as_text(given.get("skill")) or skill_of(named) or "audit"
+    return save_findings(json.dumps(given), skill=skill, project=project)

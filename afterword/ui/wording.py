@@ -24,6 +24,7 @@ _REASONS = {
     Hold.UNCONFIRMED_RULE: "It would be a standing rule, and you did not say it yourself.",
     Hold.REPLACES_TEXT: "It would replace text that is already stored.",
     Hold.REVIEW_ONLY: "You chose to review every memory before it is stored.",
+    Hold.RECURRING: "Your audits keep reporting it. As a memory, agents are told of it.",
     Hold.DRAFT: "It was drafted from a session, and is written only if you agree.",
     Hold.SHARED: "Its file is not ignored by git, so your words could reach the repository.",
     Hold.INFERRED: "It was inferred from a session; you did not state it outright.",

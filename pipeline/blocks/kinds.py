@@ -32,6 +32,7 @@ class Hold(StrEnum):
     DRAFT = "DRAFT"
     SHARED = "SHARED"
     INFERRED = "INFERRED"
+    RECURRING = "RECURRING"
     RIVAL_GONE = "RIVAL-GONE"
 
 
@@ -64,7 +65,7 @@ class _Proposed(Value):
     session_id: str = ""
     transcript: str = ""
     said_at: datetime
-    origin: Literal["grader", "agent", "person"] = "grader"
+    origin: Literal["grader", "agent", "person", "audit"] = "grader"
     contradicts: str = ""
     validated: bool = True
 

@@ -1,12 +1,15 @@
 """What the pipeline needs of a grader. A front door hands one in."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from afterword.config.settings import Category, ProjectStore
 from afterword.pipeline.extraction.sentences import Passage, Sentence
 from afterword.pipeline.search.matching import Relation
+
+if TYPE_CHECKING:
+    from afterword.pipeline.reports.judging import Judge
 
 Method = Literal["whole", "passages", "verbatim"]
 """A capable model reads it all, a small one words what the weights choose, or there is none."""
@@ -80,8 +83,8 @@ class Grader(Protocol):
     def word(self, heart: Sentence, passage: Passage) -> Wording | None:
         """One sentence of the passage, made to stand alone. None if there is no model."""
 
-    def triage(self, passages: Sequence[str]) -> list[bool] | None:
-        """Whether each passage of a report states a problem. None where there is no model."""
+    def auditor(self, may_see: Callable[[str], bool]) -> "Judge | None":
+        """For audit reports. None where there is no model."""
 
     def judge(self, stored: str, new: str) -> Relation | None:
         """None where it cannot say. Raises `DeferredError`."""

@@ -163,8 +163,9 @@ class Planner:
         # Saving a session's graded blocks in auto mode is no more a review than a run is.
         if (self._caller != "person" or block.evidence) and orders.is_unconfirmed(block):
             item.holds.append(Hold.UNCONFIRMED_RULE)
+        item.holds += [Hold.RECURRING] * (block.origin == "audit")
         is_reviewed = self._caller == "background" and workspace.settings.promotion == "review"
-        if is_reviewed and Hold.DRAFT not in item.holds:
+        if is_reviewed and not {Hold.DRAFT, Hold.RECURRING} & {*item.holds}:
             item.holds.append(Hold.REVIEW_ONLY)
         if item.to.void:
             item.settle(*item.to.void)

@@ -3,24 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, date, datetime
 from itertools import count, islice
 from pathlib import Path
 
 from afterword.config.errors import InputError
 from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.jobs.lasting_findings import offer
 from afterword.pipeline.markdown import frontmatter
-from afterword.pipeline.reports.findings import SEVERITIES, Finding, Report
+from afterword.pipeline.reports.findings import SEVERITIES, Report
+from afterword.pipeline.reports.judging import Judge
 from afterword.pipeline.reports.reading import with_ids
-from afterword.pipeline.search.embedder import Embedder, Vectors
+from afterword.pipeline.search.embedder import Vectors
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.table import one_of
 from afterword.pipeline.storage.files import Edit
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.stores.findings import comparison, sessions, timeline, trends
 from afterword.pipeline.stores.findings.correlation import Group, Member, correlate
-from afterword.pipeline.stores.findings.pairing import pair
+from afterword.pipeline.stores.findings.keys import with_keys
 from afterword.pipeline.stores.findings.sessions import Run
 from afterword.pipeline.stores.findings.store import FindingsStore, open_store
 from afterword.pipeline.text.decoding import decode, well_formed
@@ -29,6 +30,7 @@ from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.text.words import one_line, shorten
 from afterword.pipeline.workspace import Workspace
 
+DAY_IN_NAME = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _MOST_REFERENCES = 50
 
 
@@ -40,6 +42,8 @@ class SavedRun(Value):
     confirmation: list[str]
     prune_candidates: list[Path]
     warnings: list[str]
+    offered: list[str]
+    """The ids of memories that now wait in `review`."""
 
 
 def today() -> date:
@@ -50,61 +54,33 @@ def skill_name(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text.lower().removeprefix("skills/")).strip("-")[:60]
 
 
-def save_run(workspace: Workspace, project: Project, report: Report) -> SavedRun:
+def save_run(
+    workspace: Workspace, project: Project, report: Report, judge: Judge | None = None
+) -> SavedRun:
     store = open_store(project.root)
     report = _completed(report, store)
-    with workspace.journal.locked():
-        if not store.paths():  # A first run is compared with nothing.
-            return _save(workspace, project, store, report, None)
-    # Loading it, or downloading it, would hold up every other writer if the lock were held.
-    return _save(workspace, project, store, report, workspace.index.embedder)
-
-
-def _save(
-    workspace: Workspace,
-    project: Project,
-    store: FindingsStore,
-    report: Report,
-    embedder: Embedder | None,
-) -> SavedRun:
-    findings = [
-        f.model_copy(update={"id": re.sub(r"^([A-Z]+)(\d+)$", r"\1-\2", f.id)})
-        for f in report.findings
-    ]
-    with workspace.journal.batch(
-        project.key, f"saved a run of {report.skill}", store.root
-    ) as batch:
-        runs = store.runs()
+    # The embedder and the model would hold up every other writer if the lock were held.
+    while True:
+        before, runs = store.paths(), store.runs()
         path, created = _place(store, report)
-        run = Run(
-            path,
-            report.skill,
-            report.day or today(),
-            report.scope,
-            datetime.now(UTC),
-            with_ids(findings, report.skill),
-            report.metrics,
-            report.source,
-        )
-        run = (
-            _with_keys(run, runs, store, embedder)
-            if created
-            else next((r for r in runs if r.path == path), run)
-        )
         others = [each for each in runs if each.path != path]
-        references = _references(workspace, project, run, others)
-        trend = timeline.trend_of(run, others)
-        if created:
-            alone = ["None — first run" if not others else "None"]
-            lines = [
-                *(f"Correlates with: {text}" for text in [t for t, _ in references] or alone),
-                f"Trend: {trend}",
-            ]
-            content = sessions.render(
-                run, report, list(_trend_lines(run, others, store, embedder)), lines
-            )
-            workspace.trust(project).claim_if_new(store.folder)
-            batch.apply([Edit(path, None, content)], f"saved {path.name}")
+        saved = next((each for each in runs if each.path == path), None)
+        run = saved or with_keys(
+            as_run(path, report), others, store, lambda: workspace.index.embedder, judge
+        )
+        rivals = newest_of_each([other for other in others if other.skill != run.skill])
+        groups = groups_of(workspace, project, [run, *rivals]) if rivals else []
+        references = _references(run, groups)
+        with workspace.journal.batch(
+            project.key, f"saved a run of {run.skill}", store.root
+        ) as batch:
+            if store.paths() != before:
+                continue
+            if created:
+                workspace.trust(project).claim_if_new(store.folder)
+                content = _rendered(run, report, others, store, [text for text, _ in references])
+                batch.apply([Edit(path, None, content)], f"saved {path.name}")
+        break
     return SavedRun(
         path=path,
         created=created,
@@ -114,7 +90,36 @@ def _save(
             sorted([*others, run], key=lambda each: each.order), today()
         ),
         warnings=report.warnings,
+        offered=offer(workspace, project, run, others, groups) if created else [],
     )
+
+
+def as_run(path: Path, report: Report) -> Run:
+    findings = [
+        f.model_copy(update={"id": re.sub(r"^([A-Z]+)(\d+)$", r"\1-\2", f.id)})
+        for f in report.findings
+    ]
+    return Run(
+        path,
+        skill_name(report.skill),
+        report.day or today(),
+        report.scope,
+        datetime.now(UTC),
+        with_ids(findings, report.skill),
+        report.metrics,
+        report.source,
+    )
+
+
+def _rendered(
+    run: Run, report: Report, others: Sequence[Run], store: FindingsStore, references: list[str]
+) -> bytes:
+    alone = ["None" if others else "None — first run"]
+    lines = [
+        *(f"Correlates with: {text}" for text in references or alone),
+        f"Trend: {timeline.trend_of(run, others)}",
+    ]
+    return sessions.render(run, report, list(_trend_lines(run, others, store)), lines)
 
 
 def newest_of_each(runs: Sequence[Run]) -> list[Run]:
@@ -154,6 +159,11 @@ def groups_of(workspace: Workspace, project: Project, runs: Sequence[Run]) -> li
     )
 
 
+def skill_of(file: Path) -> str:
+    """From a name such as `security-2026-05-04.md` or `security-run2.md`."""
+    return re.sub(r"(?i)[-_ ]?(run|v)?[-_ ]?\d+$", "", DAY_IN_NAME.sub("", file.stem).strip("-_ "))
+
+
 def _completed(report: Report, store: FindingsStore) -> Report:
     if not (skill := skill_name(report.skill)):
         raise InputError("The report does not say which audit made it. Name it with --skill.")
@@ -185,43 +195,8 @@ def _place(store: FindingsStore, report: Report) -> tuple[Path, bool]:
     return next(path for path in paths if not path.exists() and not path.is_symlink()), True
 
 
-def _with_keys(
-    run: Run, runs: Sequence[Run], store: FindingsStore, embedder: Embedder | None
-) -> Run:
-    """A finding keeps its key, and so its age. A dismissed one does even after runs without it."""
-    earlier = [other for other in runs if other.skill == run.skill and other.order < run.order]
-    elsewhere = {f.key for other in runs if other.skill != run.skill for f in other.findings}
-    keys: dict[int, Finding] = {}
-    pools = [each.findings for each in [*timeline.comparable_before(run, runs)[-1:], *earlier[-1:]]]
-    for pool in [*pools, [f for f in store.dismissed() if f.key not in elsewhere]]:
-        used = {finding.key for finding in keys.values()}
-        old, left = (
-            [f for f in pool if f.key not in used],
-            [at for at in range(len(run.findings)) if at not in keys],
-        )
-        keys |= {
-            left[new]: old[at]
-            for new, at in pair(old, [run.findings[n] for n in left], embedder).items()
-        }
-    findings = [
-        finding.model_copy(
-            update={
-                "key": keys[at].key
-                if at in keys
-                else sessions.new_key(run.day, run.path.name, finding.id, finding.title),
-                "dismissed": keys[at].dismissed if at in keys else None,
-            }
-        )
-        for at, finding in enumerate(run.findings)
-    ]
-    return replace(run, findings=findings)
-
-
-def _references(
-    workspace: Workspace, project: Project, run: Run, others: Sequence[Run]
-) -> list[tuple[str, str]]:
+def _references(run: Run, groups: Sequence[Group]) -> list[tuple[str, str]]:
     """Each cross-reference's text and the other skill."""
-    rivals = newest_of_each([other for other in others if other.skill != run.skill])
     found = (
         (
             f"{mine.finding.id} ({shorten(mine.finding.title, 50)}) correlates with "
@@ -229,7 +204,7 @@ def _references(
             f"({shorten(theirs.finding.title, 50)}) from {theirs.skill} run on {theirs.day}",
             theirs.skill,
         )
-        for group in (groups_of(workspace, project, [run, *rivals]) if rivals else [])
+        for group in groups
         for mine in group.members
         for theirs in group.members
         if mine.skill == run.skill != theirs.skill
@@ -237,15 +212,13 @@ def _references(
     return list(islice(found, _MOST_REFERENCES))
 
 
-def _trend_lines(
-    run: Run, others: Sequence[Run], store: FindingsStore, embedder: Embedder | None
-) -> Iterator[str]:
+def _trend_lines(run: Run, others: Sequence[Run], store: FindingsStore) -> Iterator[str]:
     if not (earlier := timeline.comparable_before(run, others)):
         yield from ["Not comparable: earlier runs have another scope"] * (
             timeline.trend_of(run, others) == "Not comparable"
         )
         return
-    compared = comparison.compare(earlier[-1], run, embedder)
+    compared = comparison.compare(earlier[-1], run, lambda: None)
     shared = list(trends.metric_deltas(earlier[-1], run))
     has_headline = any(each.metric.lower().endswith("violations") for each in shared)
     for each in (
@@ -259,8 +232,10 @@ def _trend_lines(
         )
     listed = comparison.names(compared)
     yield from (f"{name}: {', '.join(listed[name]) or 'none'}" for name in ("New", "Resolved"))
+    shown = earlier[-store.comparison_window :]
+    plainest = min([*shown, run], key=lambda each: trends.stated_violations(each) is not None)
     yield "Earlier runs: " + ", ".join(
-        f"{trends.headline(each):g} on {each.day}" for each in earlier[-store.comparison_window :]
+        f"{trends.headline(e, plainest):g} on {e.day}" for e in shown
     )
 
 
@@ -273,13 +248,7 @@ def _confirmation(
     )
     trend: str = timeline.trend_of(run, others)
     if earlier := timeline.comparable_before(run, others):
-        before, after = trends.headline(earlier[-1], run), trends.headline(run, earlier[-1])
-        moved = (
-            f"{'down' if after < before else 'up'} from {before:g} to {after:g}"
-            if before != after
-            else f"unchanged at {after:g}"
-        )
-        trend += f" — violations {moved} since {earlier[-1].day}"
+        trend += f" — {trends.reason(earlier[-1], run)} since {earlier[-1].day}"
     named = list(dict.fromkeys(skills))
     found = (
         f"{len(skills)} correlation{'s' * (len(skills) != 1)} found with previous "

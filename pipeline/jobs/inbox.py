@@ -1,7 +1,6 @@
 """Save the reports that have landed in a project's inbox folder."""
 
 import json
-import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 _SUFFIXES = (".md", ".markdown", ".txt", ".sarif", ".json", ".csv")
 _STILL_BEING_WRITTEN = 60
 _RETRY_AFTER = 6 * 3600
-_DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 
 
 class Collected(Value):
@@ -79,16 +77,17 @@ def _collect(
 
 
 def _save(workspace: Workspace, project: Project, path: Path, grader: "Grader") -> Iterator[Path]:
-    from afterword.pipeline.jobs.audit_runs import save_run
-    from afterword.pipeline.jobs.report_reading import read_for
+    from afterword.pipeline.jobs.audit_runs import DAY_IN_NAME, save_run, skill_of
+    from afterword.pipeline.jobs.report_reading import judge_of, read_for
 
     report = read_for(workspace, project, grader, path)
-    named = _DATE.search(path.stem)
+    named = DAY_IN_NAME.search(path.stem)
     written = (parse_day(named[0]) if named else None) or parse_day(path.stat().st_mtime)
-    skill = re.sub(r"(?i)[-_ ]?(run|v)?[-_ ]?\d+$", "", _DATE.sub("", path.stem).strip("-_ "))
     known = {
-        "skill": report.skill or skill or path.parent.name,
+        "skill": report.skill or skill_of(path) or path.parent.name,
         "day": report.day or written,
     }
-    saved = save_run(workspace, project, report.model_copy(update=known))
+    saved = save_run(
+        workspace, project, report.model_copy(update=known), judge_of(workspace, grader)
+    )
     yield from [saved.path] * saved.created

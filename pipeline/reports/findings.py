@@ -41,6 +41,8 @@ class Finding(Value):
     subject: str = ""
     line: int | None = None
     """In the report."""
+    listed_as: str = ""
+    """The report's own name for it, such as `SEC-1` or `#3`. An `id` may be made up."""
     rule: str = ""
     """A scanner's. Findings of different rules are never the same finding."""
     fingerprint: str = ""
@@ -65,6 +67,15 @@ class Finding(Value):
         return found and Location(file=found["file"], line=int(line) if line else None)
 
     @property
+    def text(self) -> str:
+        return joined(self.title, self.description)
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it only names an earlier finding, to give its status."""
+        return self.title == self.listed_as
+
+    @property
     def is_open(self) -> bool:
         return self.status == "open"
 
@@ -72,6 +83,18 @@ class Finding(Value):
     def rank(self) -> int:
         """0 for the highest severity."""
         return SEVERITIES.index(self.severity)
+
+
+def joined(title: str, description: str) -> str:
+    """Without saying the title twice, or the part of it that follows a topic."""
+    topic, _, rest = title.rpartition(": ")
+    if description.startswith(title[:40]):
+        return description
+    return (
+        f"{topic}: {description}"
+        if topic and description.startswith(rest[:40])
+        else f"{title}. {description}"
+    )
 
 
 class Report(Value):

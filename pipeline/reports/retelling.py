@@ -1,47 +1,103 @@
-"""Recognise a finding that a report tells twice, as a table's row and again as a section."""
+"""Recognise a finding that a report tells again, in a summary, a table or a plan."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
+from afterword.pipeline.reports import signs
+from afterword.pipeline.reports.choosing import LIKELY, Sheet
 from afterword.pipeline.reports.drafts import Draft
-from afterword.pipeline.reports.outline import Form
-from afterword.pipeline.text import words
+from afterword.pipeline.reports.findings import SEVERITIES, Severity
 
-_RETOLD = 0.6
-_MOST_FOR_A_WORD = 50
-"""A word that more titles share tells none of them apart, and would make the search quadratic."""
-
-
-class Told:
-    """Findings, by the words of their titles."""
-
-    def __init__(self, drafts: Iterable[Draft] = ()) -> None:
-        self._drafts: list[tuple[Draft, set[str], set[str]]] = []
-        self._by_word: dict[Form, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for draft in drafts:
-            self.add(draft)
-
-    def add(self, draft: Draft) -> None:
-        stems, by_word = _stems(draft), self._by_word[draft.item.form]
-        for stem in stems:
-            if len(by_word[stem]) < _MOST_FOR_A_WORD:
-                by_word[stem].append(len(self._drafts))
-        self._drafts.append((draft, stems, words.stems(draft.subject)))
-
-    def retold_by(self, draft: Draft) -> Draft | None:
-        """The first one of another form that says much the same."""
-        mine, my_subject = _stems(draft), words.stems(draft.subject)
-        others = [by_word for form, by_word in self._by_word.items() if form != draft.item.form]
-        for at in sorted({at for by_word in others for s in mine for at in by_word.get(s, ())}):
-            other, theirs, their_subject = self._drafts[at]
-            shared = max(words.coverage(mine, theirs), words.coverage(theirs, mine))
-            subject = my_subject if draft.item.form == "row" else their_subject
-            if shared >= _RETOLD or (
-                shared >= _RETOLD / 2 and subject and subject <= mine & theirs
-            ):
-                return other
-        return None
+_RETOLD = 0.5
+_RETOLD_IF_SUSPECT = 0.12
+_RETOLD_IF_CLOSING = 0.3
+_WORD_FOR_WORD = 0.95
+_SUSPECT = 0.3
+_RIVALS = 3
+_MOST_COMPARED = 2000
+"""Each with each. Among more, only an equal ID or title is a retelling."""
 
 
-def _stems(draft: Draft) -> set[str]:
-    return words.stems(f"{draft.subject if draft.item.form == 'row' else ''} {draft.title}")
+def told_once(sheet: Sheet, chosen: Sequence[Draft]) -> list[Draft]:
+    """The fullest telling of each, with whatever else the others state."""
+    taken = set(chosen)
+    echoes = [
+        each
+        for each, chances in sheet.chances.items()
+        if each not in taken and chances.again > _SUSPECT and (each.severity or each.status)
+    ]
+    tellings = sorted(chosen, key=lambda each: (-sheet.of(each).finding, each.item.cells != []))
+    retold: set[Draft] = set()
+    heard: set[tuple[Draft, object]] = set()
+    pairs = _pairs([*tellings, *echoes], len(tellings))
+    for alike, first, again in sorted(pairs, key=lambda each: -each[0]):
+        # Two entries of one list are two findings, however alike.
+        place = again.item.parent, again.item.form, again.item.group
+        is_free = not {first, again} & retold and (first, place) not in heard
+        if is_free and _retells(sheet, first, again, alike, again in taken):
+            retold.add(again)
+            heard.add((first, place))
+            _complete(sheet, first, again)
+    return [each for each in chosen if each not in retold]
+
+
+def stated_severity(sheet: Sheet, found: Draft) -> Severity | None:
+    """Its own, or else its section's. A section outranks a mere impact or colour."""
+    section = next((each for each in sheet.above(found) if each.severity), None)
+    if section and (not found.severity or (found.is_ranking and section.is_label)):
+        return section.severity
+    return found.severity
+
+
+def _pairs(drafts: list[Draft], tellings: int) -> Iterator[tuple[float, Draft, Draft]]:
+    """Each with earlier ones that it may retell. An equal ID adds 1 to their likeness."""
+    alike = signs.alikeness(drafts) if 0 < len(drafts) <= _MOST_COMPARED else None
+    named: dict[str, list[int]] = defaultdict(list)
+    for at, again in enumerate(drafts):
+        names = {again.id, again.number, again.title.casefold()} - {""}
+        known = {n for name in names for n in named[name][:_RIVALS]}
+        near = (
+            [] if alike is None else (-alike[at, : min(at, tellings)]).argsort()[:_RIVALS].tolist()
+        )
+        for n in sorted(known | set(near)):
+            first = drafts[n]
+            score = float(first.title == again.title if alike is None else alike[at, n])
+            yield score + bool(again.id and again.id == first.id), first, again
+        for name in names if at < tellings else ():
+            named[name].append(at)
+
+
+def _retells(sheet: Sheet, first: Draft, again: Draft, alike: float, is_chosen: bool) -> bool:
+    one, other = first.item, again.item
+    if (one.parent, one.form, one.group) == (other.parent, other.form, other.group):
+        return False
+    chances = sheet.of(again)
+    is_suspect = chances.again > _SUSPECT and chances.finding < LIKELY
+    if first.id and again.id:  # A second run may use a first one's IDs again, and list both.
+        return first.id == again.id and (is_suspect or alike - 1 >= _RETOLD_IF_SUSPECT)
+    if is_chosen and _is_graver(sheet, again, first):
+        return False
+    is_same_style = one.form == other.form and bool(first.severity) == bool(again.severity)
+    if is_same_style and not one.cells and (again.severity or not is_suspect):
+        return alike >= _WORD_FOR_WORD and first.subject == again.subject
+    if again.status == "fixed" and not (again.number and again.number == first.number):
+        return alike >= (_RETOLD_IF_CLOSING if is_suspect else _RETOLD)
+    return alike >= (_RETOLD_IF_SUSPECT if is_suspect else _RETOLD) and (
+        is_suspect or one.form != other.form
+    )
+
+
+def _is_graver(sheet: Sheet, one: Draft, other: Draft) -> bool:
+    """By a severity, where a mere ranking would not count."""
+    source = next((each for each in (one, *sheet.above(one)) if each.severity), one)
+    if not source.severity or source.is_ranking or not (theirs := stated_severity(sheet, other)):
+        return False
+    return SEVERITIES.index(source.severity) < SEVERITIES.index(theirs)
+
+
+def _complete(sheet: Sheet, first: Draft, again: Draft) -> None:
+    if not stated_severity(sheet, first) and not again.is_ranking:
+        first.severity = again.severity
+    first.status = first.status or again.status
+    first.category, first.subject = first.category or again.category, first.subject or again.subject
+    first.id = first.id or again.id * bool(again.item.cells)

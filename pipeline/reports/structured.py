@@ -39,6 +39,7 @@ def _own(given: Json) -> Report:
         location = fields.pop("location", None)  # Ours is computed; another writer's is a path.
         fields |= {
             "title": title,
+            "listed_as": str(fields.get("listed_as", fields.get("id", ""))),
             "id": str(fields.get("id", "")),
             "severity": severity or "Medium",
             "status": vocabulary.status_of(str(fields.get("status", ""))) or "open",

@@ -8,12 +8,18 @@ from afterword.pipeline.markdown import frontmatter
 from afterword.pipeline.markdown.escaping import unescape
 from afterword.pipeline.reports import vocabulary
 from afterword.pipeline.reports.outline import Item
-from afterword.pipeline.text.dates import parse_day
+from afterword.pipeline.text.dates import day_in, parse_day
 from afterword.pipeline.text.decoding import whole_number
 from afterword.pipeline.text.words import one_line, shorten
 
 _HEADER_LINES = 40
 _LABELLED = re.compile(r"[\s>*-]*([A-Za-z][A-Za-z _]{2,24})\**:\**\s*(\S.*)")
+_OVERALL = re.compile(r"(\w+ )?(findings|issues|summary|results?|conclusions?|verdict)")
+_DATED = re.compile(
+    r"(?i)(?:^|[|·])[\s>_-]*+((?:(?:audit|assessment|review|report|scan|last) )?(?:date|generated"
+    r"|consolidated|updated|reviewed|audited|created|datum|fecha|data|дата|日期|日付|날짜)"
+    r"(?: on| at)?)_* ?[:：|]\s*+([^|·]+)"
+)
 
 
 def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
@@ -32,7 +38,7 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
             (re.sub(r"[`*]", "", header[label]).strip() for label in labels if label in header), ""
         )
 
-    dated = said("date", "audit date", "assessment date")
+    dated = _dated(lines[:_HEADER_LINES])
     count = said("component_count", "component count")
     summary = next(
         (i.text for i in _under(root, "summary|resum|摘要") if i.form in ("paragraph", "lead")), ""
@@ -40,7 +46,7 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
     advice = _under(root, "recommend|next steps|remediation|action (items|list)|建议")
     return {
         "skill": said("skill").removeprefix("skills/"),
-        "day": parse_day(dated),
+        "day": parse_day(dated) or day_in(dated),
         "scope": said("scope", "source"),
         "system": said("system"),
         "component_count": whole_number(count),
@@ -51,8 +57,18 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
             for i in advice
             if i.form == "bullet" and i.parent and i.parent.form != "bullet"
         ],
-        "warnings": [unread_date(dated)] if dated and not parse_day(dated) else [],
+        "warnings": [unread_date(dated)]
+        if dated and not (parse_day(dated) or day_in(dated))
+        else [],
     }
+
+
+def _dated(header: Sequence[str]) -> str:
+    """The latest day that the header gives the report, or else whatever it calls its date."""
+    given = [found for line in header for found in _DATED.finditer(line.replace("*", ""))]
+    days = [day for found in given if (day := day_in(found[2]))]
+    named = (found[2].strip() for found in given if "date" in found[1].lower().split())
+    return str(max(days)) if days else next(named, "")
 
 
 def unread_date(written: str) -> str:
@@ -77,16 +93,10 @@ def states_none_found(root: Item) -> bool:
     """Whether the report as a whole says so, and not just one section of it."""
     for item in root.descendants():
         sections = [each.text for each in item.ancestors() if each.level > 1]
-        overall = all(
-            re.search(r"(?i)^\W*(findings|issues)\W*$|summary|result|conclusion|verdict", s)
-            for s in sections
-        )
-        is_empty_list = (
-            sections
-            and vocabulary.role_of(sections[0]) == "findings"
-            and vocabulary.plain(item.text) == "none"
-        )
-        if overall and (is_empty_list or vocabulary.states_none_found(item.text)):
+        is_empty_list = sections and vocabulary.is_nothing(item.text) and not item.children
+        if all(map(_OVERALL.fullmatch, map(vocabulary.plain, sections))) and (
+            is_empty_list or vocabulary.states_none_found(item.text)
+        ):
             return True
     return False
 

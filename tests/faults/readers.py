@@ -27,7 +27,7 @@ def transcript(path):
 
 
 def report(path):
-    return read_report(read_text(path), path.name, lambda _: None).model_dump()
+    return read_report(read_text(path), path.name).model_dump()
 
 
 def refusing(read):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import afterword
-from tests.support import MADE_UP_KEY, Refusal, files_holding
+from tests.support import MADE_UP_KEY, files_holding
 
 EXPECTED = [("High", "open", "Login has no rate limit"), ("Low", "fixed", "Footer links are stale")]
 SHAPES = {
@@ -107,6 +107,43 @@ def test_header_summary_metrics_and_recommendations():
     assert [(f.subject, f.category) for f in report.findings] == [("Banner", "Value")]
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Generated: 2026-05-05",
+        "**Consolidated:** 2026-05-05",
+        "**Generated:** 5 May 2026 | **Commit:** 0a1b2c3",
+        "Generated: 2026-04-01\nLast updated: 2026-05-05 (second pass)",
+        "Дата: 2026-05-05",
+    ],
+)
+def test_the_run_is_dated_as_its_report_is(header):
+    saved = afterword.save_findings(f"# Audit\n{header}\n\n- [High] No rate limit", skill="a")
+    assert saved.path.name.startswith("2026-05-05-")
+
+
+def test_a_title_names_the_problem_and_keeps_its_stars():
+    report = afterword.parse_findings(
+        "| ID | Severity | File | Issue |\n|-|-|-|-|\n"
+        "| A-1 | High | `src/a_*.cpp` | **REAL DEFECT**: the retry loop never ends |\n"
+        "| A-2 | Low | src/**/*.py | Nothing under src/**/*.py is linted |\n"
+    )
+    assert [(f.title, f.subject) for f in report.findings] == [
+        ("REAL DEFECT: the retry loop never ends", "src/a_*.cpp"),
+        ("Nothing under src/**/*.py is linted", "src/**/*.py"),
+    ]
+
+
+def test_too_much_prose_is_refused_before_any_is_weighed():
+    with pytest.raises(afterword.InputError, match="more than 5,000 of its passages"):
+        afterword.parse_findings("- The page is slow\n" * 5001)
+
+
+def test_a_long_report_loses_nothing_that_it_states():
+    text = "".join(f"### A-{n} [Low] Slow page {n}\nIt takes a minute.\n\n" for n in range(3000))
+    assert len(afterword.parse_findings(text).findings) == 3000
+
+
 def test_a_missing_id_or_severity_is_supplied(cli):
     given = {
         "findings": [
@@ -127,7 +164,8 @@ def test_an_unknown_severity_in_a_table_loses_no_row():
         "| ID | Severity | Finding |\n|-|-|-|\n| A-1 | High | Slow page |\n| A-2 | Spicy "
         "| Odd font |\n| A-3 | | Old logo |\n"
     )
-    assert [f.severity for f in report.findings] == ["High", "Medium", "Medium"] and report.warnings
+    assert [f.rated for f in report.findings] == [True, False, False] and report.warnings
+    assert [f.severity for f in report.findings] == ["High", "Medium", "Medium"]
 
 
 @pytest.mark.parametrize(
@@ -152,39 +190,14 @@ def test_a_report_that_says_it_found_nothing_is_a_run(cli, text):
         "\0\1\2",
         '{"runs": [{"tool": {}}]}',
         '{"findings": [',
-        "## Fonts\nNo issues.\n\n## Login\nIt does not limit attempts.",
+        "## Fonts\nNo issues.\n\n## Login\nThis part is yet to be read.",
+        "There are no findings for the fonts, which is all that we have read so far.",
+        'npm warn config production\n{"auditReportVersion": 2, "vulnerabilities": {}}',
     ],
 )
 def test_what_is_not_understood_saves_nothing(cli, project, text):
     ran = cli("findings", "save", "-", "--skill", "a", stdin=text)
     assert ran.code == 2 and len(ran.err.splitlines()) == 1 and not list(project.iterdir())
-
-
-PROSE = (
-    "We read the code for two days.\n\nThe cache is never cleared after a deploy.\n\nThe "
-    "tests are excellent.\n"
-)
-
-
-def verdicts(request):
-    items = [line.split(": ", 1) for line in request["messages"][-1]["content"].splitlines()[1:-1]]
-    return json.dumps({name: "problem" if "never" in text else "other" for name, text in items})
-
-
-def test_prose_goes_to_the_grader_and_none_names_its_lines(model, monkeypatch):
-    model.script = verdicts
-    assert [(f.line, f.title) for f in afterword.parse_findings(PROSE).findings] == [
-        (3, "The cache is never cleared after a deploy")
-    ]
-    monkeypatch.setenv("AFTERWORD_MODEL", "none")
-    with pytest.raises(afterword.InputError, match="line 3 may be findings"):
-        afterword.parse_findings(PROSE)
-
-
-def test_a_model_failure_halfway_saves_nothing(model, cli, project):
-    model.script = lambda request: verdicts(request) if len(model.requests) == 1 else Refusal(400)
-    ran = cli("findings", "save", "-", "--skill", "a", stdin=(PROSE + "\n") * 8)
-    assert ran.code == 1 and len(model.requests) == 2 and not list(project.iterdir())
 
 
 def test_sarif_from_real_ruff(project):
@@ -202,9 +215,9 @@ def test_sarif_from_real_ruff(project):
     sarif = subprocess.run(command, capture_output=True, text=True).stdout
     report = afterword.parse_findings(sarif)
     assert report.skill == "ruff"
-    assert [(f.category, f.subject, f.severity) for f in report.findings] == [
-        ("F401", "a.py:1", "High"),
-        ("F401", "a.py:2", "High"),
+    assert [(f.category, f.subject, f.rated) for f in report.findings] == [
+        ("F401", "a.py:1", False),
+        ("F401", "a.py:2", False),
     ]
     assert all(sarif.split("\n")[f.line - 1].strip() == "{" for f in report.findings)
 

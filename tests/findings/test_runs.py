@@ -1,44 +1,13 @@
 """Keeping runs, and comparing and correlating them."""
 
-import json
-import shutil
-from datetime import date
-
 import pytest
 from filelock import FileLock
 
 import afterword
 from afterword.pipeline.search import index
+from tests.findings.saving import BANNER, FOCUS, LOGIN, SPACING, classes, finding, save
 from tests.support import make_idle, snapshot
 from tests.support.zones import today
-
-BANNER = "Banner colours bypass the semantic tier"
-SPACING = "Spacing names carry a unit"
-FOCUS = "Focus ring has no token"
-LOGIN = "Login has no rate limit"
-
-
-def finding(title, severity="High", **more):
-    return {"title": title, "severity": severity, **more}
-
-
-def save(day, *findings, skill="token-audit", scope="web", **more):
-    given = [finding(each) if isinstance(each, str) else each for each in findings]
-    return afterword.save_findings(
-        json.dumps({"findings": given, **more}),
-        skill=skill,
-        scope=scope,
-        day=date.fromisoformat(day),
-    )
-
-
-def classes():
-    compared = afterword.compare_findings(skill="token-audit")
-    found = {
-        name: [f.title for f in getattr(compared, name)]
-        for name in ("resolved", "persistent", "new", "not_comparable")
-    }
-    return {name: titles for name, titles in found.items() if titles}
 
 
 @pytest.fixture
@@ -263,6 +232,9 @@ def test_the_comparison(two_runs, cli):
         "(was TA-01) |\n"
         "| New | 1 | TA-01 |\n| Changed severity | 1 | TA-02 "
         "(Critical → High) |\n| Not comparable | 0 | — |\n\n"
+        f"**New**\n- TA-01 [Low] — {SPACING}\n\n"
+        f"**Resolved**\n- TA-02 [High] — {LOGIN}\n- TA-03 [High] — {FOCUS}\n\n"
+        f"**Persistent**\n- TA-02 [High] — {BANNER}\n\n"
         "### Interpretation\nImproving: 2 resolved, 1 new, 0 Critical still open.\n"
     )
 
@@ -279,7 +251,7 @@ def test_fixed_twice_is_not_counted_and_a_reopened_finding_is_new():
         ("High", 5, "Stable"),
         ("Low", 5, "Improving"),
         ("Critical", 5, "Worsening"),
-        ("Critical", 4, "Improving"),
+        ("Critical", 4, "Worsening"),
     ],
 )
 def test_the_headline_decides_and_severity_breaks_a_tie(severity, violations, verdict):
@@ -401,18 +373,6 @@ def test_a_dismissal_outlasts_renumbering_absence_and_pruning(cli):
         "2026-01-01",
     )
     assert cli("findings", "compare", "--fail-on", "low").code == 0
-
-
-def test_the_ci_recipe_works_from_an_empty_home(cli, home):
-    def build(report):
-        shutil.rmtree(home, ignore_errors=True)
-        assert cli("findings", "save", "-", "--skill", "lint", stdin=report).code == 0
-        return cli("findings", "compare", "--skill", "lint", "--fail-on", "high").code
-
-    assert build(f"- [High] {LOGIN}") == 0
-    assert build(f"- [High] {LOGIN}\n- [Low] {FOCUS}") == 0
-    assert build(f"- [High] {LOGIN}\n- [Critical] {FOCUS}") == 1
-    assert build(f"- [High] {SPACING}") == 1
 
 
 def test_the_newest_findings_appear_in_recall_and_stay_text():

@@ -161,13 +161,11 @@ def test_a_topic_that_is_listed_by_hand_keeps_its_memories_out_of_the_brief(stor
 
 
 def test_a_reports_passage_on_the_topic_reaches_no_model(model):
-    from afterword.graders.choice import grader_for
-    from afterword.graders.ledger import Ledger
-    from afterword.pipeline.jobs.opening import open_workspace
-    from afterword.pipeline.jobs.triage import triage_of
-
     afterword.ignore("Osprey")
-    with open_workspace(None) as workspace:
-        grader = grader_for(workspace, False, Ledger(workspace.db, workspace.settings.limits))
-        assert triage_of(workspace, grader)(["The Osprey login may be weak."]) == [True]
-    assert not model.requests
+    model.script = lambda _: '{"findings": [{"line": 5, "severity": null, "fixed_on": null}]}'
+    report = afterword.parse_findings(
+        "## Problems\n\n- The Osprey login has no rate limit\n  - It leaks names\n- No backups"
+    )
+    assert [each.line for each in report.findings] == [3, 5]
+    sent = str(model.requests)
+    assert "backups" in sent and "Osprey" not in sent and "leaks" not in sent

@@ -1,17 +1,19 @@
 """Set two runs against each other, and word the result."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date
 
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.markdown import tables
 from afterword.pipeline.markdown.escaping import inline
-from afterword.pipeline.reports.findings import SEVERITIES, Finding, Severity
+from afterword.pipeline.reports.findings import Finding
 from afterword.pipeline.search.embedder import Embedder
 from afterword.pipeline.stores.findings import trends
-from afterword.pipeline.stores.findings.pairing import pair
+from afterword.pipeline.stores.findings.pairing import by_key, pair
 from afterword.pipeline.stores.findings.sessions import Run
 from afterword.pipeline.stores.findings.trends import Delta, Verdict
+
+_MOST_TITLED = 30
 
 
 class Pair(Value):
@@ -36,18 +38,32 @@ class Comparison(Value):
     not_comparable: list[Finding] = []
     categories_appeared: list[str] = []
     categories_vanished: list[str] = []
+    reason: str = ""
+    """What decided the verdict."""
+    baseline: str = ""
+    """The name of the previous run's file, after its git ref if it came from one."""
+    source: str = ""
+    """The name of the current report's file."""
+    unchecked: list[Finding] = []
+    """Those of `not_comparable` that are of the current run."""
+    failing: list[Finding] = []
+    """With a threshold: those that fail it."""
 
-    def regressions(self, severity: Severity) -> list[Finding]:
-        """New or worsened findings of this severity or higher that are not dismissed."""
-        worsened = [p.current for p in self.changed_severity if p.current.rank < p.previous.rank]
-        return [
-            f
-            for f in (*self.new, *worsened)
-            if f.rank <= SEVERITIES.index(severity) and not f.dismissed
-        ]
+
+def first(run: Run) -> Comparison:
+    """All of a first run is new."""
+    return Comparison(
+        skill=run.skill,
+        previous_date=None,
+        current_date=run.day,
+        verdict="New baseline",
+        new=run.open,
+        source=run.source,
+    )
 
 
-def compare(previous: Run, current: Run, embedder: Embedder | None) -> Comparison:
+def compare(previous: Run, current: Run, embedder: Callable[[], Embedder | None]) -> Comparison:
+    """Runs that were paired when the later one was saved need no embedder."""
     verdict = trends.verdict(previous, current)
     places = trends.overlap(previous, current) if verdict == "Not comparable" else []
 
@@ -59,7 +75,8 @@ def compare(previous: Run, current: Run, embedder: Embedder | None) -> Compariso
         ]
 
     (before, apart_before), (after, apart_after) = split(previous), split(current)
-    paired = pair(before, after, embedder)
+    is_settled = current.follows == previous.path.name
+    paired = by_key(before, after) if is_settled else pair(before, after, embedder())
     for new, old in paired.items():  # For runs written by hand, whose keys do not carry over.
         after[new] = after[new].model_copy(
             update={"dismissed": after[new].dismissed or before[old].dismissed}
@@ -91,6 +108,10 @@ def compare(previous: Run, current: Run, embedder: Embedder | None) -> Compariso
         not_comparable=apart_before + apart_after,
         categories_appeared=sorted(kinds[1] - kinds[0]),
         categories_vanished=sorted(kinds[0] - kinds[1]),
+        reason=trends.reason(previous, current),
+        baseline=previous.path.name,
+        source=current.source,
+        unchecked=apart_after,
     )
 
 
@@ -123,6 +144,20 @@ def names(comparison: Comparison) -> dict[str, list[str]]:
     }
 
 
+def _titled(comparison: Comparison) -> Iterator[str]:
+    classes = {
+        "New": comparison.new,
+        "Resolved": comparison.resolved,
+        "Persistent": comparison.persistent,
+    }
+    for name, findings in classes.items():
+        yield from ("", f"**{name}**") if findings else ()
+        for each in sorted(findings, key=lambda finding: finding.rank)[:_MOST_TITLED]:
+            place = f" ({each.location})" if each.location and each.subject else ""
+            yield f"- {each.id} [{each.severity}] — {inline(each.title + place)}"
+        yield from [f"- And {len(findings) - _MOST_TITLED} more."] * (len(findings) > _MOST_TITLED)
+
+
 def as_markdown(comparison: Comparison) -> Iterator[str]:
     yield from (f"## Comparison: {inline(comparison.skill)}", "")
     if comparison.previous_date is None:
@@ -143,10 +178,12 @@ def as_markdown(comparison: Comparison) -> Iterator[str]:
         yield from ("", f"Categories that {change}: {inline(', '.join(kinds))}") if kinds else ()
     classes = ((name, len(ids), ", ".join(ids) or "—") for name, ids in names(comparison).items())
     yield from ("", "### Finding status", *tables.written(("Status", "Count", "Findings"), classes))
-    critical = sum(f.severity == "Critical" for f in (*comparison.persistent, *comparison.new))
+    yield from _titled(comparison)
+    still_open = (f for f in (*comparison.persistent, *comparison.new) if not f.dismissed)
+    critical = sum(f.severity == "Critical" for f in still_open)
     counts = (
         f"{len(comparison.resolved)} resolved, {len(comparison.new)} new, {critical} "
         "Critical still open"
     )
-    cause = "the skills or scopes differ; " if comparison.verdict == "Not comparable" else ""
+    cause = "" if comparison.reason.startswith("violations") else f"{comparison.reason}; "
     yield from ("", "### Interpretation", f"{comparison.verdict}: {cause}{counts}.")

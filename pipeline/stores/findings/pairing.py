@@ -1,208 +1,131 @@
-"""Pair the findings of two runs one to one, by content."""
+"""Pair the findings of two runs one to one: by what identifies them, and then by likeness."""
 
+import logging
 import re
-import zlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 
-import numpy as np
-
+from afterword.config.errors import DeferredError, ModelError
 from afterword.pipeline.reports.findings import Finding
-from afterword.pipeline.search.embedder import Embedder, Vectors
-from afterword.pipeline.text import words
+from afterword.pipeline.reports.judging import SMALL_MODELS_SAY, Judge
+from afterword.pipeline.search.embedder import Embedder
+from afterword.pipeline.stores.findings import resemblance
+from afterword.pipeline.stores.findings.resemblance import Edge, without_lines, wording
+from afterword.pipeline.text.words import one_line
 
-_PAIRED = 0.46
-_PAIRED_IF_CLEAR = 0.38
-_CLEAR_LEAD = 0.1
-_PAIRED_BY_KEPT_ID = 0.2
-_KEEPS_IDS = 0.7
-_CANDIDATES = 8
-_WORD_SLOTS = 2048
-_ROWS_AT_ONCE = 512
-_COUNT = re.compile(
-    r"(?i)(?<![\w#.-])(\d[\d,.–-]*%?|one|two|three|four|five|six|seven|eight|nine|ten)(?![\w-])"
-)
-_LINE_NUMBERS = re.compile(r"[:#]L?\d+([-–:,]\s?\d+)*")
+log = logging.getLogger(__name__)
+
+PAIRED = -1.0
+"""In log-odds, like the two below."""
+_DOUBTFUL = 1.0
+_CAPABLE_MODELS_SAY = 4.0
+_MOST_DOUBTS = 16
+_KEPT_OF_DESCRIPTION = 300
+"""A dismissal keeps no more."""
 
 
 def pair(
-    previous: Sequence[Finding], current: Sequence[Finding], embedder: Embedder | None
+    previous: Sequence[Finding],
+    current: Sequence[Finding],
+    embedder: Embedder | None,
+    judge: Judge | None = None,
 ) -> dict[int, int]:
     """For each paired finding of `current`, its place in `previous`."""
-    if not previous or not current:
-        return {}
-    paired = _identical(previous, current)
-    if len(paired) == min(len(previous), len(current)):
-        return paired
-    scores = _scores(previous, current, embedder)
-    by_id = {finding.id: at for at, finding in enumerate(previous)}
-    same_id = [(new, by_id[f.id]) for new, f in enumerate(current) if f.id in by_id]
-    keeps_ids = _keeps_ids(same_id, scores, previous, current)
-    edges = []
-    for new, row in enumerate(scores):
-        nearest = np.argpartition(-row, min(_CANDIDATES, len(row) - 1))[:_CANDIDATES]
-        for old in (
-            int(at) for at in nearest if row[at] >= _PAIRED or _stands_out(scores, new, int(at))
-        ):
-            if not _other_subject(previous[old], current[new]):
-                edges.append(
-                    (round(float(row[old]), 3), previous[old].id == current[new].id, -new, -old)
-                )
-    for new, old in same_id if keeps_ids else []:
-        both = previous[old], current[new]
-        is_related = scores[new, old] >= _PAIRED_BY_KEPT_ID or _same_place(*both)
-        if is_related and not _other_component(*both):
-            edges.append((round(float(scores[new, old]), 3) + 0.4, True, -new, -old))
-    taken = set(paired.values())
-    for _, _, new, old in sorted(edges, reverse=True):
-        if -new not in paired and -old not in taken:
-            paired[-new] = -old
-            taken.add(-old)
+    paired = identified(previous, current)
+    edges = resemblance.weighed_edges(previous, current, paired, embedder)
+    if judge:
+        edges = _settled(edges, previous, current, judge)
+    paired |= {edge.new: edge.old for edge in best(edges, PAIRED)}
     return dict(sorted(paired.items()))
 
 
-def _stands_out(scores: Vectors, new: int, old: int) -> bool:
-    """A looser likeness counts where each is clearly the other's nearest."""
-    score = scores[new, old]
-    rivals = (int((line > score - _CLEAR_LEAD).sum()) - 1 for line in (scores[new], scores[:, old]))
-    return bool(score >= _PAIRED_IF_CLEAR) and not any(rivals)
+def by_key(previous: Sequence[Finding], current: Sequence[Finding]) -> dict[int, int]:
+    """As they were paired when the later run was saved."""
+    places = {finding.key: at for at, finding in enumerate(previous)}
+    return {at: places.pop(f.key) for at, f in enumerate(current) if f.key in places}
 
 
-def _wording(text: str) -> str:
-    return words.one_line(
-        _COUNT.sub("", _LINE_NUMBERS.sub("", text)).replace("`", "").replace("*", "")
-    )
-
-
-def _identical(previous: Sequence[Finding], current: Sequence[Finding]) -> dict[int, int]:
-    """The unchanged, then those that differ in numbers alone. Twins pair in order."""
+def identified(previous: Sequence[Finding], current: Sequence[Finding]) -> dict[int, int]:
+    """The unchanged, those that differ in numbers alone, and those with one fingerprint."""
     paired: dict[int, int] = {}
-    for reading in (str, lambda text: _LINE_NUMBERS.sub("", text), _wording):
-        waiting: dict[str, list[int]] = defaultdict(list)
-        taken = set(paired.values())
-        for at in reversed(range(len(previous))):
-            if at not in taken:
-                waiting[_signature(previous[at], reading)].append(at)
-        for at, finding in enumerate(current):
-            if at not in paired and (twins := waiting[_signature(finding, reading)]):
-                paired[at] = twins.pop()
+    signatures = _signatures(_schemes(previous) & _schemes(current))
+    # Where no twin came or went they pair in order, though one has moved to another's line.
+    for step, signature in enumerate([signatures[1], *signatures]):
+        olds = _grouped(previous, set(paired.values()), signature)
+        for known, news in _grouped(current, paired, signature).items():
+            if step or len(news) == len(olds[known]):
+                paired |= zip(news, olds[known], strict=False)
     return paired
 
 
-def _signature(finding: Finding, reading: Callable[[str], str]) -> str:
-    subject = finding.subject if reading is str else _LINE_NUMBERS.sub("", finding.subject)
-    return f"{finding.category}|{subject}|{reading(finding.title)}|{reading(finding.description)}"
+def _grouped(
+    findings: Sequence[Finding], taken: Container[int], signature: Callable[[Finding], Hashable]
+) -> dict[Hashable, list[int]]:
+    groups = defaultdict(list)
+    for at, finding in enumerate(findings):
+        if at not in taken and (known := signature(finding)):
+            groups[known].append(at)
+    return groups
 
 
-def _scores(
-    previous: Sequence[Finding], current: Sequence[Finding], embedder: Embedder | None
-) -> Vectors:
-    """How alike each current finding is to each previous one, from 0 to about 1."""
-    both = [*previous, *current]
-    texts = [
-        _wording(
-            f.description
-            if f.description.startswith(f.title[:40])
-            else f"{f.title}. {f.description}"
-        )[:500]
-        for f in both
-    ]
-    parts = [
-        (0.15, _word_vectors([_wording(finding.title) for finding in both])),
-        (
-            0.3,
-            _word_vectors(
-                [
-                    f"{text} {_LINE_NUMBERS.sub('', f.subject)} {f.category}"
-                    for text, f in zip(texts, both, strict=True)
-                ]
+def best(edges: Sequence[Edge], least: float) -> Iterator[Edge]:
+    """The likeliest first, and no finding twice."""
+    olds, news = set[int](), set[int]()
+    for edge in sorted(edges, key=lambda each: (-round(each.odds, 3), each.new, each.old)):
+        if edge.odds >= least and edge.old not in olds and edge.new not in news:
+            olds.add(edge.old)
+            news.add(edge.new)
+            yield edge
+
+
+def _schemes(findings: Sequence[Finding]) -> set[str]:
+    return {part.partition("=")[0] for each in findings for part in each.fingerprint.split()}
+
+
+def _signatures(schemes: set[str]) -> list[Callable[[Finding], Hashable]]:
+    """Strictest first. Only the kinds of fingerprint that both runs have can differ."""
+
+    def marks(finding: Finding) -> frozenset[str]:
+        return frozenset(p for p in finding.fingerprint.split() if p.partition("=")[0] in schemes)
+
+    def by_text(reading: Callable[[str], str]) -> Callable[[Finding], Hashable]:
+        return lambda f: (
+            f.rule or f.category,
+            marks(f),
+            f.subject if reading is str else without_lines(f.subject),
+            reading(
+                f"{one_line(f.title)}\n{one_line(f.description or f.title)[:_KEPT_OF_DESCRIPTION]}"
             ),
-        ),
-    ]
-    if embedder and sum(map(embedder.can_read, texts)) > len(texts) / 2:
-        distinct = list(dict.fromkeys(texts))
-        vectors = dict(zip(distinct, embedder.embed(distinct), strict=True))
-        parts.append((0.55, np.stack([vectors[text] for text in texts])))
-    scores = np.zeros((len(current), len(previous)), np.float32)
-    total = sum(weight for weight, _ in parts)
-    for weight, each in parts:
-        for start in range(0, len(current), _ROWS_AT_ONCE):
-            rows = each[len(previous) + start :][:_ROWS_AT_ONCE]
-            scores[start : start + _ROWS_AT_ONCE] += (
-                weight / total * (rows @ each[: len(previous)].T)
-            )
-    return scores
-
-
-def _word_vectors(texts: Sequence[str]) -> Vectors:
-    """Unit vectors of hashed stems, in which a word that many findings share counts for less."""
-    vectors = np.zeros((len(texts), _WORD_SLOTS), np.float32)
-    for at, text in enumerate(texts):
-        vectors[at, [zlib.crc32(stem.encode()) % _WORD_SLOTS for stem in words.stems(text)]] = 1
-    # The 10 keeps a tiny run from treating every shared word as common.
-    vectors *= np.log((len(texts) + 10) / (vectors.sum(axis=0) + 1))
-    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
-    return vectors
-
-
-def _keeps_ids(
-    same_id: Sequence[tuple[int, int]],
-    scores: Vectors,
-    previous: Sequence[Finding],
-    current: Sequence[Finding],
-) -> bool:
-    """Whether an ID means the same in both runs: mostly, it names the most alike finding."""
-    agreeing = sum(
-        (scores[new, old] >= scores[new].max() - 0.02 and scores[new, old] >= _PAIRED_BY_KEPT_ID)
-        or (_same_place(previous[old], current[new]) and scores[new].max() < 0.8)
-        for new, old in same_id
-    )
-    return len(same_id) >= 3 and agreeing >= _KEEPS_IDS * len(same_id)
-
-
-def _places(finding: Finding) -> set[str]:
-    return {
-        part.strip().lower()
-        for part in re.split(r"[,;()]", _LINE_NUMBERS.sub("", finding.subject))
-        if part.strip()
-    }
-
-
-def _same_place(old: Finding, new: Finding) -> bool:
-    related = words.stems(_wording(old.subject)) & words.stems(_wording(new.subject))
-    return bool(old.category and old.category == new.category and related)
-
-
-def _other_subject(old: Finding, new: Finding) -> bool:
-    here, there = _places(old), _places(new)
-    overlap = any(
-        set(words.words(a)) <= set(words.words(b)) or set(words.words(b)) <= set(words.words(a))
-        for a in here
-        for b in there
-    )
-    return bool(here and there and not overlap) or _other_component(old, new)
-
-
-def _other_component(old: Finding, new: Finding) -> bool:
-    """The same sentence about another thing, as in "Button is slow" and "Modal is slow"."""
-    one, other = (
-        re.sub(
-            r"\b(Several|Some|Many|Most|All|The|An?)\b",
-            "",
-            _COUNT.sub("", _LINE_NUMBERS.sub("", f.title)),
-        ).split()
-        for f in (old, new)
-    )
-    differing = [(a, b) for a, b in zip(one, other, strict=False) if a.lower() != b.lower()]
-    if len(one) != len(other) or len(differing) > 1:
-        return False
-    if not differing:
-        return bool(
-            _places(old)
-            and _places(new)
-            and not _places(old) & _places(new)
-            and not _same_place(old, new)
+            frozenset(re.findall(r"#\d+", f.title)),
         )
-    return len(one) > 2 and all(
-        word[0].isupper() or word[0] == "`" or words.names(word) for word in differing[0]
-    )
+
+    return [
+        by_text(str),
+        by_text(without_lines),
+        by_text(wording),
+        lambda f: marks(f) and (f.rule, marks(f), without_lines(f.subject)),
+        lambda f: marks(f) and (f.rule, marks(f), wording(f.title)),  # Its file was renamed.
+    ]
+
+
+def _settled(
+    edges: list[Edge], previous: Sequence[Finding], current: Sequence[Finding], judge: Judge
+) -> list[Edge]:
+    """With a model's say on the doubtful. A model that fails leaves them as they were."""
+    say = _CAPABLE_MODELS_SAY if judge.reads_whole else SMALL_MODELS_SAY
+    reach = 2 * _DOUBTFUL if judge.reads_whole else _DOUBTFUL
+    near = [e for e in best(edges, PAIRED - reach) if e.odds < PAIRED + reach]
+    near.sort(key=lambda each: abs(each.odds - PAIRED))
+    texts = {e: (previous[e.old].text, current[e.new].text) for e in near[:_MOST_DOUBTS]}
+    texts = {edge: both for edge, both in texts.items() if all(map(judge.may_see, both))}
+    try:
+        verdicts = dict(zip(texts, judge.are_same([*texts.values()]), strict=True))
+    except (ModelError, DeferredError) as error:
+        log.warning("%s The findings were paired without it.", error)
+        return edges
+    return [
+        edge._replace(odds=edge.odds + (say if verdicts[edge] else -say))
+        if edge in verdicts
+        else edge
+        for edge in edges
+    ]

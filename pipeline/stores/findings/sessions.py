@@ -19,7 +19,8 @@ from afterword.pipeline.text.words import one_line
 
 _HEADING = re.compile(r"([A-Za-z][\w-]*\d[a-z]?)\s*\[([^\]]+)\]\s*[—–:-]?\s*(.*)")
 _FIELD = re.compile(
-    r"(?i)[-*] +\**(status|rated|category|subject|rule|fingerprint|line|key)\**:\**\s*(.*)"
+    r"(?i)[-*] +\**(status|rated|listed as|category|subject|rule|fingerprint|line|key)"
+    r"\**:\**\s*(.*)"
 )
 
 
@@ -104,6 +105,7 @@ def _finding(run: Run, heading: re.Match[str], body: Sequence[str]) -> Finding:
         category=fields.get("category", ""),
         subject=fields.get("subject", ""),
         line=whole_number(fields.get("line", "").partition(" ")[0]),
+        listed_as=fields.get("listed as", ""),
         rule=fields.get("rule", ""),
         fingerprint=fields.get("fingerprint", ""),
         key=key,
@@ -123,7 +125,7 @@ def render(run: Run, report: Report, trend: Sequence[str], references: Sequence[
             one_line(report.summary) or f"{len(run.open)} open finding(s)."
         ),
         "Key metrics": tables.written(("Metric", "Value"), run.metrics.items()),
-        "Findings": [line for finding in run.findings for line in _finding_lines(finding)][:-1]
+        "Findings": [line for finding in run.findings for line in finding_lines(finding)][:-1]
         or ["No findings."],
         "Recommendations": [
             f"{n}. {escaping.inline(text)}" for n, text in enumerate(report.recommendations, 1)
@@ -157,11 +159,12 @@ def fingerprint(report: Report) -> str:
     return digest(report.model_dump_json(exclude={"warnings", "source"}))
 
 
-def _finding_lines(finding: Finding) -> Iterator[str]:
+def finding_lines(finding: Finding) -> Iterator[str]:
     yield f"### {finding.id} [{finding.severity}] — {escaping.inline(finding.title)}"
     fields = {
         "Status": "" if finding.is_open else "fixed",
         "Rated": "" if finding.rated else "no",
+        "Listed as": finding.listed_as,
         "Category": finding.category,
         "Subject": finding.subject,
         "Rule": finding.rule,

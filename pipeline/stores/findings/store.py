@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 KIND = "finding"
 CONFIG = ".ds-ops-config.yml"
-_SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\d-.+\.md", re.IGNORECASE)
+SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\d-.+\.md", re.IGNORECASE)
 _DISMISSAL = re.compile(r"[-*] (\S+): (?>(.*?) <!-- finding (?=\{))(.*\}) -->")
 _HEAD_BYTES = 8192
 
@@ -47,7 +47,7 @@ class FindingsStore:
         return sorted(
             p
             for p in found
-            if _SESSION_NAME.fullmatch(p.name) and p.is_file() and not p.is_symlink()
+            if SESSION_NAME.fullmatch(p.name) and p.is_file() and not p.is_symlink()
         )
 
     def runs(self) -> list[Run]:
