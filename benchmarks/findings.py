@@ -15,11 +15,12 @@ def two_runs(folder: Path, count: int) -> Command:
     findings = [AFTERWORD, "--project", folder, "findings"]
     texts = list(made_up(count + count // 10))
     later = [f"Still open: {text}" if n % 3 == 0 else text for n, text in enumerate(texts)]
-    for day, titles in (("2026-01-01", texts[:count]), ("2026-02-01", later[count // 10 :])):
-        source = folder / "report.json"
-        source.write_text(json.dumps([{"title": title, "severity": "High"} for title in titles]))
-        Command([*findings, "save", source, "--skill", "audit", "--date", day], variables).run()
-    return Command([*findings, "compare"], variables)
+    for name, titles in (("old", texts[:count]), ("new", later[count // 10 :])):
+        given = [{"title": title, "severity": "High"} for title in titles]
+        (folder / f"{name}.json").write_text(json.dumps(given))
+    # Saved runs are paired already, so reports are compared: that reads and pairs them too.
+    arguments = ["compare", folder / "new.json", "--baseline", folder / "old.json"]
+    return Command([*findings, *arguments], variables)
 
 
 if __name__ == "__main__":

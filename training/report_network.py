@@ -12,10 +12,11 @@ from torch.nn import functional
 
 from afterword.pipeline.reports import signs, weighing
 from afterword.pipeline.reports.choosing import Sheet
-from afterword.pipeline.reports.drafts import Draft, draft
+from afterword.pipeline.reports.drafts import Draft
 from afterword.pipeline.reports.findings import SEVERITIES
 from afterword.pipeline.reports.outline import outline
 from afterword.pipeline.reports.signs import Shown
+from afterword.pipeline.reports.statements import draft
 from training.examples import DATA, rows
 from training.labelled_reports import Label, Labelled
 

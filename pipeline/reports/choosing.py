@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from afterword.pipeline.reports import vocabulary
 from afterword.pipeline.reports.drafts import Draft
 from afterword.pipeline.reports.findings import SEVERITIES
+from afterword.pipeline.reports.headlines import has_words
 from afterword.pipeline.reports.outline import Item
 from afterword.pipeline.reports.weighing import Chances
-from afterword.pipeline.text import words
 
 LIKELY = 0.4
 _HOPELESS = 0.1
@@ -49,10 +49,11 @@ def is_stated(found: Draft) -> bool:
 
 
 def _has_substance(found: Draft) -> bool:
-    named = {word for word in words.words(found.title) if not word.isdigit()}
-    is_count = found.title[:1].isdigit() and len(named) <= 1
-    is_empty = not named or is_count or vocabulary.is_nothing(found.title)
-    return not (is_empty or found.is_pass)
+    title = found.title
+    is_bare = title == found.listed_as and bool(found.status)
+    is_count = re.fullmatch(r"\d+ \w+", title) and vocabulary.names_findings(title)
+    is_empty = not has_words(title.replace("`", "")) or vocabulary.is_nothing(title)
+    return not (is_empty and not is_bare or is_count or found.is_pass)
 
 
 def _likely(sheet: Sheet, parent: Item) -> tuple[float, list[Draft]]:
@@ -93,7 +94,8 @@ def _within(sheet: Sheet, likely: set[Draft], found: Draft) -> list[Draft]:
     if found not in likely and not is_stated(found):
         return inner
     firm = [each for each in inner if not _is_ranked(sheet, each, found) and each.severity]
-    if is_stated(found) and not found.is_ranking and (found.id or found in likely):
+    has_fields = found.item.level > 1 and any(each.is_field for each in found.item.children)
+    if is_stated(found) and not found.is_ranking and (found.id or has_fields or found in likely):
         return [found, *firm]
     is_section = inner and (
         found not in likely or not all(_is_ranked(sheet, e, found) for e in inner)

@@ -12,9 +12,8 @@ from afterword.pipeline.reports.findings import Severity
 from afterword.pipeline.reports.retelling import stated_severity, told_once
 
 _WORTH_READING = 0.15
-_DOUBTFUL = 0.15, 0.75
 _MOST_DOUBTS = 24
-SMALL_MODELS_SAY = 1.0
+_SMALL_MODELS_SAY = 1.0
 """In log-odds. Its verdict is evidence beside the weights', and no more."""
 
 
@@ -57,7 +56,8 @@ def judged(sheet: Sheet, lines: Sequence[str], judge: Judge) -> Sheet:
 
 
 def _with_verdicts(sheet: Sheet, unsettled: list[Draft], judge: Judge) -> Sheet:
-    doubts = [each for each in unsettled if _DOUBTFUL[0] < sheet.of(each).finding < _DOUBTFUL[1]]
+    least, most = (chance(_odds(LIKELY) + sign * _SMALL_MODELS_SAY) for sign in (-1, 1))
+    doubts = [each for each in unsettled if least < sheet.of(each).finding < most]
     doubts.sort(key=lambda each: abs(sheet.of(each).finding - LIKELY))
     shown = {
         each: (" > ".join(a.title for a in [*sheet.above(each)][1::-1]), each.text)
@@ -66,10 +66,13 @@ def _with_verdicts(sheet: Sheet, unsettled: list[Draft], judge: Judge) -> Sheet:
     shown = {each: told for each, told in shown.items() if judge.may_see(" ".join(told))}
     chances = dict(sheet.chances)
     for each, is_problem in zip(shown, judge.are_problems([*shown.values()]), strict=True):
-        odds = log(chances[each].finding / (1 - chances[each].finding))
-        odds += SMALL_MODELS_SAY if is_problem else -SMALL_MODELS_SAY
+        odds = _odds(chances[each].finding) + _SMALL_MODELS_SAY * (1 if is_problem else -1)
         chances[each] = chances[each]._replace(finding=chance(odds))
     return replace(sheet, chances=chances)
+
+
+def _odds(share: float) -> float:
+    return log(share / (1 - share))
 
 
 def _as_cited(sheet: Sheet, lines: Sequence[str], judge: Judge) -> Sheet:

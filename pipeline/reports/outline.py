@@ -92,7 +92,9 @@ class Item:
                 yield column, self.children[0].text
         for part in _NEXT_FIELD.split(self.text) if not self.cells else ():
             found = _LABEL.match(part)
-            if found and (column := vocabulary.column_of(found[1])) and part[found.end() :].strip():
+            # In a table, a result is a check's. In a finding, it is what goes wrong.
+            column = vocabulary.column_of(found[1]) if found and found[1] != "Result" else None
+            if found and column and part[found.end() :].strip():
                 yield column, part[found.end() :].strip().removesuffix("**")
 
 

@@ -6,11 +6,12 @@ from afterword.config.errors import InputError
 from afterword.config.limits import MOST_PASSAGES
 from afterword.pipeline.reports import surroundings, weighing
 from afterword.pipeline.reports.choosing import Sheet, choose
-from afterword.pipeline.reports.drafts import Draft, draft
+from afterword.pipeline.reports.drafts import Draft
 from afterword.pipeline.reports.findings import Finding, Report, Severity, Status
 from afterword.pipeline.reports.judging import Judge, judged
 from afterword.pipeline.reports.outline import Item, NestingError, outline
 from afterword.pipeline.reports.retelling import stated_severity, told_once
+from afterword.pipeline.reports.statements import draft
 from afterword.pipeline.text import bounded
 
 _FIXED = 0.6
@@ -30,22 +31,26 @@ def from_text(lines: Sequence[str], name: str, judge: Judge | None) -> Report:
     if judge and (not is_clean or choose(sheet)):
         sheet = judged(sheet, lines, judge)
     found = told_once(sheet, choose(sheet))
-    doubts = _named("The passages at line {} may be findings too.", _near_misses(sheet, found))
-    if not found and (doubts or not is_clean):
+    near = _lines(_near_misses(sheet, found))
+    if not found and (near or not is_clean):
         raise InputError(
             f"{name}: no findings were recognised, and it does not plainly say that there are "
-            f"none. {''.join(doubts).replace(' too.', '. ')}Give each a severity, as in "
-            "`- [High] Title`, or write `No findings.`"
+            "none. "
+            + f"The passages at line {near} may be some. " * bool(near)
+            + "Give each a severity, as in `- [High] Title`, or write `No findings.`"
         )
-    around = surroundings.surroundings(root, lines)
-    findings = findings_of(sheet, found)
-    guessed = [
-        e
-        for e, f in zip(found, findings, strict=True)
-        if f.status == "fixed" != _stated_status(sheet, e)
-    ]
-    closed = _named("The findings at line {} are taken as fixed, by their wording.", guessed)
-    around["warnings"] += [*doubts, *closed, *_unrated(findings)]
+    unstated = [each for each in found if not _stated_status(sheet, each)]
+    closed = {each for each in unstated if _judged_status(sheet, each) == "fixed"}
+    doubts = {
+        "The passages at line {} may be findings too.": near,
+        "The findings at line {} are taken as fixed, by their wording.": _lines(closed),
+        "The findings at line {} may be fixed, but stay open until they say so.": _lines(
+            each for each in unstated if each not in closed and sheet.of(each).fixed >= _FIXED
+        ),
+    }
+    around, findings = surroundings.surroundings(root, lines), findings_of(sheet, found)
+    around["warnings"] += [doubt.format(at) for doubt, at in doubts.items() if at]
+    around["warnings"] += _unrated(findings)
     return Report(findings=findings, **around)
 
 
@@ -119,10 +124,9 @@ def _near_misses(sheet: Sheet, found: Sequence[Draft]) -> Iterator[Draft]:
             yield each
 
 
-def _named(sentence: str, drafts: Iterable[Draft]) -> list[str]:
-    lines = [str(each.item.start + 1) for each in drafts]
-    listed = ", ".join(lines[:_MOST_LINES_NAMED]) + " and more" * bool(lines[_MOST_LINES_NAMED:])
-    return [sentence.format(listed)] if lines else []
+def _lines(drafts: Iterable[Draft]) -> str:
+    lines = [*map(str, sorted(each.item.start + 1 for each in drafts))]
+    return ", ".join(lines[:_MOST_LINES_NAMED]) + " and more" * bool(lines[_MOST_LINES_NAMED:])
 
 
 def _unrated(findings: Sequence[Finding]) -> list[str]:

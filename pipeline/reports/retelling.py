@@ -1,12 +1,13 @@
 """Recognise a finding that a report tells again, in a summary, a table or a plan."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 
 from afterword.pipeline.reports import signs
 from afterword.pipeline.reports.choosing import LIKELY, Sheet
 from afterword.pipeline.reports.drafts import Draft
 from afterword.pipeline.reports.findings import SEVERITIES, Severity
+from afterword.pipeline.text import words
 
 _RETOLD = 0.5
 _RETOLD_IF_SUSPECT = 0.12
@@ -28,13 +29,17 @@ def told_once(sheet: Sheet, chosen: Sequence[Draft]) -> list[Draft]:
     ]
     tellings = sorted(chosen, key=lambda each: (-sheet.of(each).finding, each.item.cells != []))
     retold: set[Draft] = set()
-    heard: set[tuple[Draft, object]] = set()
-    pairs = _pairs([*tellings, *echoes], len(tellings))
-    for alike, first, again in sorted(pairs, key=lambda each: -each[0]):
+    heard: set[tuple[Draft, Hashable]] = set()
+    pairs = sorted(_pairs([*tellings, *echoes], len(tellings)), key=lambda each: -each[0])
+    lists = _lists_that_retell(tellings, pairs)
+    for alike, first, again in pairs:
         # Two entries of one list are two findings, however alike.
-        place = again.item.parent, again.item.form, again.item.group
-        is_free = not {first, again} & retold and (first, place) not in heard
-        if is_free and _retells(sheet, first, again, alike, again in taken):
+        place = _place(again)
+        if {first, again} & retold or (first, place) in heard or place == _place(first):
+            continue
+        if again in taken and place not in lists and _stands_alone(again, first):
+            continue
+        if _retells(sheet, first, again, alike, again in taken):
             retold.add(again)
             heard.add((first, place))
             _complete(sheet, first, again)
@@ -47,6 +52,27 @@ def stated_severity(sheet: Sheet, found: Draft) -> Severity | None:
     if section and (not found.severity or (found.is_ranking and section.is_label)):
         return section.severity
     return found.severity
+
+
+def _place(found: Draft) -> Hashable:
+    return found.item.parent, found.item.form, found.item.group
+
+
+def _lists_that_retell(
+    tellings: Sequence[Draft], pairs: Sequence[tuple[float, Draft, Draft]]
+) -> set[Hashable]:
+    """Those in which several entries, and half of all, are like a finding elsewhere."""
+    sizes = Counter(map(_place, tellings))
+    like = {b for alike, a, b in pairs if alike >= _RETOLD_IF_CLOSING and _place(a) != _place(b)}
+    counts = Counter(map(_place, like))
+    return {place for place, count in counts.items() if count >= max(2, sizes[place] / 2)}
+
+
+def _stands_alone(again: Draft, first: Draft) -> bool:
+    """Whether it has a severity of its own, and a word that the other lacks."""
+    is_named_alike = again.id and again.id == first.id
+    adds = words.stems(again.title) - words.stems(f"{first.text} {first.subject}")
+    return bool(again.severity and not again.is_ranking and adds and not is_named_alike)
 
 
 def _pairs(drafts: list[Draft], tellings: int) -> Iterator[tuple[float, Draft, Draft]]:
@@ -69,8 +95,6 @@ def _pairs(drafts: list[Draft], tellings: int) -> Iterator[tuple[float, Draft, D
 
 def _retells(sheet: Sheet, first: Draft, again: Draft, alike: float, is_chosen: bool) -> bool:
     one, other = first.item, again.item
-    if (one.parent, one.form, one.group) == (other.parent, other.form, other.group):
-        return False
     chances = sheet.of(again)
     is_suspect = chances.again > _SUSPECT and chances.finding < LIKELY
     if first.id and again.id:  # A second run may use a first one's IDs again, and list both.

@@ -72,7 +72,7 @@ _COLUMNS = {
     "severity": f"sev {_SEVERITY}",
     "priority": _RANKING,
     "status": """status state estado statut etat stato stav durum situacao resolution result
-        outcome статус состояние 状态 状態 ステータス 상태""",
+        статус состояние 状态 状態 ステータス 상태""",
     "rated": "rated",
     "done": _FIXED,
     "category": """categor* kategor* dimension type tipo check rule kind wcag категория 类别
@@ -98,7 +98,8 @@ _NOTHING = re.compile(
     r"(there (are|were) |(we|i|(the|this) \w+) found )?(no|zero|0|nenhum|ningun|aucun|keine) "
     r"(\w+ (or \w+ )?){0,2}(findings?|issues?|proble\w+|vulnerabilit\w+|violations?|bugs?|defects?"
     r"|befunde?)(( were| was| have been)? (found|identified|detected|to report|remain|\w+ad[oa]s?"
-    r"|gefunden|trouvee?s?))?( in this \w+)?|all (\w+ ){0,3}(pass(ed)?|clear)|nothing to report"
+    r"|gefunden|trouvee?s?))?( in this \w+)?|all clear|all (\w+ ){0,2}(checks|tests) pass(ed)?"
+    r"|nothing to report"
     r"|(total )?(findings|issues) (none|0)"
     r"|(未|没有)发现(任何)?问题|問題なし|(проблем|замечании) не\w*( \w+)?"
 )
@@ -156,7 +157,7 @@ def severity_label(text: str) -> Severity | None:
     beside = _FINDINGS, _SEVERITY, _RANKING, _FILLERS
     if urgency := _URGENCIES.get((said := _said(text)).replace("-", " ").strip("0123456789 ")):
         return urgency
-    if not _is_only(said, *_SEVERITIES.values(), *beside):
+    if "-level" in said or not _is_only(said, *_SEVERITIES.values(), *beside):
         return None
     said = _any(_SEVERITY).sub(" ", said)
     # A P-number is a scale of the author's own, so a word beside it says what it means.
@@ -169,7 +170,7 @@ def severity_label(text: str) -> Severity | None:
 def is_mere_ranking(label: str) -> bool:
     """Whether a severity's label may as well rank plans or packages, or open a remark."""
     said = _said(label)
-    return bool(_any(_RANKING).search(said)) or _is_only(said, _EVERYDAY, "nice to have")
+    return bool(_any(_RANKING).search(said)) or _is_only(said, _EVERYDAY, *_URGENCIES)
 
 
 @lru_cache(maxsize=1024)
@@ -205,8 +206,11 @@ def is_ticked(text: str) -> bool:
     return any(sign in text for sign in "✅✓✔☑")
 
 
-def is_pass(text: str) -> bool:
-    return bool(said := plain(first_clause(text))) and bool(_any(_PASSED).fullmatch(said))
+def is_pass(text: str, is_rated: bool = False) -> bool:
+    """Of a check's result. Beside a severity it has to be beyond doubt."""
+    if is_rated:
+        return _said(text) in ("ok", "pass", "passed", "compliant", "false positive")
+    return bool(_any(_PASSED).fullmatch(plain(first_clause(text))))
 
 
 def is_nothing(text: str) -> bool:

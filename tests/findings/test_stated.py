@@ -20,6 +20,10 @@ TITLES = [
     "Good passwords are rejected",
     "Fixed-width columns cut off prices",
     "No findings are written to the audit log",
+    "Orders (completed) can still be edited",
+    "The handler answers 200 (OK) to errors",
+    "All forged tokens pass",
+    "404 errors",
     "Die Sitzung läuft nie ab",
 ]
 WORDS = """incomplete disclosed complete list of findings fixed-point closed resolved done summary
@@ -40,7 +44,9 @@ def read(text):
     return [(f.severity, f.status, f.title) for f in afterword.parse_findings(text).findings]
 
 
-@settings(max_examples=200, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(
+    max_examples=200, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+)
 @given(
     st.lists(
         st.tuples(
@@ -100,6 +106,21 @@ def test_an_entry_that_opens_like_a_pass_is_a_finding(form, opening):
 def test_a_stated_status_outranks_a_mark(status):
     text = f"### SEC-01 [Critical] — Tokens never expire ✅\n- Status: {status}\n"
     assert [each[:2] for each in read(text)] == [("Critical", "open")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- [High] quill 1.0 can be crashed by a request (fixed in 1.2.3)",
+        "- [High] A failed login answers 200 (OK)",
+        "- [High] The door's state is always shown as: closed",
+        "### Retries repeat the charge\n- Severity: High\n- Result: Done in 3 seconds, twice",
+        "| Number | Severity | Finding | Status |\n|-|-|-|-|\n| 1 | High | No backups | N/A |",
+        "- [High] No backups\n\n## Totals\n| Severity | Findings |\n|-|-|\n| High | 1 |",
+    ],
+)
+def test_a_word_in_passing_is_no_label(text):
+    assert [each[:2] for each in read(text)] == [("High", "open")]
 
 
 def test_a_key_header_hides_nothing_after_it():

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 
 from afterword.config.errors import DeferredError, ModelError
 from afterword.pipeline.reports.findings import Finding
-from afterword.pipeline.reports.judging import SMALL_MODELS_SAY, Judge
+from afterword.pipeline.reports.judging import Judge
 from afterword.pipeline.search.embedder import Embedder
 from afterword.pipeline.stores.findings import resemblance
 from afterword.pipeline.stores.findings.resemblance import Edge, without_lines, wording
@@ -16,9 +16,10 @@ from afterword.pipeline.text.words import one_line
 log = logging.getLogger(__name__)
 
 PAIRED = -1.0
-"""In log-odds, like the two below."""
-_DOUBTFUL = 1.0
-_CAPABLE_MODELS_SAY = 4.0
+"""In log-odds, like what a model's "same" and "different" add to a pair."""
+_SMALL_MODELS_SAY = 0.5, -1.5
+"""It calls half of the wrong pairs the same, but seldom parts a right one."""
+_CAPABLE_MODELS_SAY = 2.0, -2.5
 _MOST_DOUBTS = 16
 _KEPT_OF_DESCRIPTION = 300
 """A dismissal keeps no more."""
@@ -112,9 +113,8 @@ def _settled(
     edges: list[Edge], previous: Sequence[Finding], current: Sequence[Finding], judge: Judge
 ) -> list[Edge]:
     """With a model's say on the doubtful. A model that fails leaves them as they were."""
-    say = _CAPABLE_MODELS_SAY if judge.reads_whole else SMALL_MODELS_SAY
-    reach = 2 * _DOUBTFUL if judge.reads_whole else _DOUBTFUL
-    near = [e for e in best(edges, PAIRED - reach) if e.odds < PAIRED + reach]
+    same, different = _CAPABLE_MODELS_SAY if judge.reads_whole else _SMALL_MODELS_SAY
+    near = [edge for edge in best(edges, PAIRED - same) if edge.odds + different < PAIRED]
     near.sort(key=lambda each: abs(each.odds - PAIRED))
     texts = {e: (previous[e.old].text, current[e.new].text) for e in near[:_MOST_DOUBTS]}
     texts = {edge: both for edge, both in texts.items() if all(map(judge.may_see, both))}
@@ -124,7 +124,7 @@ def _settled(
         log.warning("%s The findings were paired without it.", error)
         return edges
     return [
-        edge._replace(odds=edge.odds + (say if verdicts[edge] else -say))
+        edge._replace(odds=edge.odds + (same if verdicts[edge] else different))
         if edge in verdicts
         else edge
         for edge in edges
