@@ -13,6 +13,7 @@ from training.labelled_reports import Labelled
 
 Read = Mapping[str, Sequence[Finding]]
 """Each report's findings, by its name."""
+Keyed = list[tuple[str, Finding]]
 
 
 def steps(reports: Sequence[Labelled]) -> Iterator[tuple[Labelled, Labelled]]:
@@ -24,25 +25,33 @@ def fitted(
     reports: Sequence[Labelled], read: Read, embedder: Embedder
 ) -> dict[str, dict[str, float]]:
     cases: dict[str, list[linear.Case]] = {}
-    for old, new in steps(reports):
-        for before, after in _with_excerpts(read[old.name], read[new.name]):
+    for step in steps(reports):
+        runs = [[(r.at(f.line or 0), f) for f in read[r.name]] for r in step]
+        keyed = [[(label.key, f) for label, f in run if label] for run in runs]
+        for old, new in _with_excerpts(*keyed):
+            before, after = _as_saved(old), _as_saved(new)
             paired = pairing.identified(before, after)
             for each in (embedder, None):
                 for was, now, model, signs in resemblance.cases(before, after, paired, each):
-                    one, other = old.at(before[was].line or 0), new.at(after[now].line or 0)
-                    if one and other and (model == "pair") == bool(each):
-                        cases.setdefault(model, []).append((signs, one.key == other.key))
+                    if (model == "pair") == bool(each):
+                        cases.setdefault(model, []).append((signs, old[was][0] == new[now][0]))
     return {model: linear.fitted(each) for model, each in cases.items()}
 
 
-def _with_excerpts(*runs: Sequence[Finding]) -> Iterator[list[Sequence[Finding]]]:
-    """In a run of a few findings, being the nearest says much less."""
-    yield list(runs)
-    chosen = random.Random(sum(map(len, runs)))
-    for size in (1, 1, 1, 2, 2, 3):
-        places = (sorted(chosen.sample(range(len(run)), min(size, len(run)))) for run in runs)
-        parts = ([run[at] for at in kept] for run, kept in zip(runs, places, strict=True))
-        yield [
-            with_ids([f.model_copy(update={"id": f.listed_as}) for f in each], "audit")
-            for each in parts
-        ]
+def _as_saved(run: Keyed) -> list[Finding]:
+    return with_ids([finding for _, finding in run], "audit")
+
+
+def _with_excerpts(old: Keyed, new: Keyed) -> Iterator[tuple[Keyed, Keyed]]:
+    """In runs that are short or have little in common, being the nearest says much less."""
+    yield old, new
+    chosen = random.Random(len(old) + len(new))
+    shared = sorted(dict(old).keys() & dict(new).keys())
+    for _ in range(2):
+        lost_by = {key: chosen.choice(["old", "new", "old", "new", "neither"]) for key in shared}
+        yield (
+            [each for each in old if lost_by.get(each[0]) != "old"],
+            [each for each in new if lost_by.get(each[0]) != "new"],
+        )
+    for size in (1, 1, 2):
+        yield chosen.sample(old, min(size, len(old))), chosen.sample(new, min(size, len(new)))

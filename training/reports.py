@@ -8,8 +8,6 @@ import torch
 
 from afterword.config.settings import Settings
 from afterword.pipeline.reports import prose, weighing
-from afterword.pipeline.reports.choosing import Sheet
-from afterword.pipeline.reports.reading import with_ids
 from afterword.pipeline.search.embedder import load_embedder
 from training import labelled_reports, linear, report_network, report_pairs
 
@@ -25,8 +23,7 @@ def main(folders: list[Path]) -> None:
     for each in cases:
         for found, label in each.found.items():
             found.status = "fixed" if label.status == "fixed" else "open"
-        findings = prose.findings_of(Sheet(each.sheet.root, each.sheet.drafts, {}), [*each.found])
-        read[each.report.name] = with_ids(findings, "audit")
+        read[each.report.name] = prose.findings_of(each.sheet, [*each.found])
     linear.save(report_pairs.fitted(reports, read, load_embedder(Settings().embedder)))
 
 

@@ -15,7 +15,7 @@ from afterword.pipeline.text.words import one_line
 
 log = logging.getLogger(__name__)
 
-PAIRED = -1.0
+PAIRED = -0.5
 """In log-odds, like what a model's "same" and "different" add to a pair."""
 _SMALL_MODELS_SAY = 0.5, -1.5
 """It calls half of the wrong pairs the same, but seldom parts a right one."""

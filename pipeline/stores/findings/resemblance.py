@@ -14,7 +14,8 @@ from afterword.pipeline.text import words
 
 _CANDIDATES = 5
 _KEEPS_NAMES = 0.5
-_RELATED, _STRANGERS = 0.16, 0.12
+_STRANGERS, _RELATED = 0.12, 0.16
+"""Likeness, from 0 to 1."""
 _MIXED = {"text": 0.35, "prose": 0.2, "meaning": 0.3, "title": 0.1, "code": 0.05}
 _REFERRED_TO = 20.0
 """In log-odds. A pair that the later report makes itself outweighs any likeness."""
@@ -101,13 +102,18 @@ def cases(
         ]
         for old in sorted({*nearest, *linked[new]}):
             if not _are_apart(before[old], later):
-                alike = {n: max(v[old] @ v[len(olds) + new], 0) ** 0.5 for n, v in views.items()}
-                alike |= {
+                found = _signs(before[old], later, keeps_names)
+                # A shared name needs no like words, which must not teach that none do.
+                is_linked = found["same_id"] or found["mentioned"]
+                found |= {
+                    n: v[old] @ v[len(olds) + new] * (not is_linked) for n, v in views.items()
+                }
+                found |= {
+                    "linked": is_linked,
                     "lead_for_new": _lead(scores[new], old),
                     "lead_for_old": _lead(scores[:, old], new),
                     "moved": abs(olds[old] / len(previous) - news[new] / len(current)),
                 }
-                found = alike | _signs(before[old], later, keeps_names)
                 yield olds[old], news[new], model, {k: float(v) for k, v in found.items()}
 
 
