@@ -60,7 +60,11 @@ def written() -> Iterator[Labelled]:
 
 
 def real(folder: Path) -> list[Labelled]:
-    """`NAME.md` with `NAME.expected.json`, and `SERIES.series.json` for the pairs of runs."""
+    """`NAME.md` with `NAME.expected.json`, and `SERIES.series.json` for the pairs of runs.
+
+    The first lists `findings`, each with `severity`, `status`, first and last `lines`, and `also`.
+    The second lists under `same` each step's `from`, `to` and `pairs` of lines.
+    """
     found = {}
     for path in sorted(folder.glob("*.md")):
         given = json.loads(path.with_suffix(".expected.json").read_bytes())["findings"]

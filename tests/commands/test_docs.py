@@ -58,8 +58,8 @@ def commands(page):
 def test_the_commands_run(page, cli, project):
     (project / "examples").symlink_to(ROOT / "examples")
     (project / "audit.md").write_text("- [HIGH] Sessions never expire in `src/auth.py`\n")
-    for skill in ("security", "ruff") if "findings" in page else ():
-        afterword.save_findings(project / "audit.md", skill=skill, day=date(2026, 1, 5))
+    for skill, day in (("security", 5), ("ruff", 5), ("ruff", 6)) if "findings" in page else ():
+        afterword.save_findings(project / "audit.md", skill=skill, day=date(2026, 1, day))
     for line in commands(page):
         words = shlex.split(line.rpartition("afterword ")[2])
         if NEEDS_MORE.search(line):
