@@ -98,6 +98,8 @@ def _without_ending(found: Draft, text: str) -> str:
     if not (end := _ENDING.search(text[-50:])) or _FIX_AVAILABLE.search(end[1]):
         return text
     is_apart = end[0][0] == " " or (len(text.split()) > 4 and vocabulary.severity_label(end[1]))
+    if is_apart and vocabulary.says_how_fixed(end[1]):
+        found.status = found.status or "fixed"
     return text.removesuffix(end[0]) if is_apart and _take_label(found, end[1]) else text
 
 

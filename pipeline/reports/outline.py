@@ -104,7 +104,7 @@ def bold_lead(text: str) -> re.Match[str] | None:
 
 def outline(lines: Sequence[str]) -> Item:
     """The root, which stands for the whole report. Raises `NestingError`."""
-    items = list(_items(_as_markdown(lines)))
+    items = list(_under_numbers(_items(_as_markdown(lines))))
     repeats = Counter(item.label for item in items if not item.cells)
     root = Item("heading", "", 0, len(lines), level=0)
     open_items = [root]
@@ -212,6 +212,17 @@ def _items(lines: Sequence[str]) -> Iterator[Item]:
             yield Item("paragraph", tokens[at + 1].content, start, stop, Level.LEAF + lists)
         elif token.type == "code_block" and not lists:  # Plain text indents its lists.
             yield from _paragraph(lines[start:stop], start)
+
+
+def _under_numbers(items: Iterator[Item]) -> Iterator[Item]:
+    """Bullets straight after a numbered item are meant as its own, indented or not."""
+    is_after_number = is_moved = False
+    for item in items:
+        if item.level <= Level.LEAF:
+            is_moved = is_after_number and item.form == "bullet" and not item.number
+            is_after_number = is_moved or bool(item.number)
+        item.level += is_moved
+        yield item
 
 
 def _paragraph(lines: Sequence[str], start: int) -> Iterator[Item]:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from afterword.pipeline.reports import signs
+from afterword.pipeline.reports import likeness, signs
 from afterword.pipeline.reports.choosing import LIKELY, Sheet
 from afterword.pipeline.reports.drafts import Draft
 from afterword.pipeline.reports.findings import SEVERITIES, Severity
@@ -37,9 +37,10 @@ def told_once(sheet: Sheet, chosen: Sequence[Draft]) -> list[Draft]:
         place = _place(again)
         if {first, again} & retold or (first, place) in heard or place == _place(first):
             continue
-        if again in taken and place not in lists and _stands_alone(again, first):
-            continue
-        if _retells(sheet, first, again, alike, again in taken):
+        is_own = again in taken and place not in lists and _stands_alone(again, first)
+        if _translates(first, again) or (
+            not is_own and _retells(sheet, first, again, alike, again in taken)
+        ):
             retold.add(again)
             heard.add((first, place))
             _complete(sheet, first, again)
@@ -73,6 +74,20 @@ def _stands_alone(again: Draft, first: Draft) -> bool:
     is_named_alike = again.id and again.id == first.id
     adds = words.stems(again.title) - words.stems(f"{first.text} {first.subject}")
     return bool(again.severity and not again.is_ranking and adds and not is_named_alike)
+
+
+def _translates(first: Draft, again: Draft) -> bool:
+    """The same number and severity, and the same names from the code, in another language."""
+    if not first.listed_as or (first.listed_as, first.severity) != (
+        again.listed_as,
+        again.severity,
+    ):
+        return False
+    ours, theirs = (likeness.code_names(f"{each.subject} {each.text}") for each in (first, again))
+    is_foreign = any(
+        tell(first.text) != tell(again.text) for tell in (words.looks_english, words.is_latin)
+    )
+    return is_foreign and 2 * len(ours & theirs) > len(ours | theirs)
 
 
 def _pairs(drafts: list[Draft], tellings: int) -> Iterator[tuple[float, Draft, Draft]]:

@@ -20,7 +20,7 @@ def draft(item: Item) -> Draft:
     if item.is_field:
         rest = one_line(item.text[:_LONGEST_DESCRIPTION])
     else:
-        rest = _read_row(found) if item.cells else read_headline(found, item.text)
+        rest = _read_row(found) if item.cells else read_headline(found, _own_words(item))
         found.is_pass &= not found.severity or found.is_ranking  # As in "answers 200 (OK)".
         _read_fields(found, list(_fields(item)))
     title = unmarked(found.title)
@@ -30,10 +30,17 @@ def draft(item: Item) -> Draft:
         title = f"{title.rstrip(' .:：')}: {_first_sentence(rest)}"
     found.description = _body(item, rest)
     found.is_label = _is_label(found, f"{title} {rest}")
-    title = title or _first_sentence(found.description) or found.listed_as * bool(found.status)
+    title = (
+        title or _first_sentence(rest or found.description) or found.listed_as * bool(found.status)
+    )
     found.title = shorten(unescape(title), _LONGEST_TITLE).rstrip(" .:。")
     found.description = shorten(unescape(found.description), _LONGEST_DESCRIPTION) or found.title
     return found
+
+
+def _own_words(item: Item) -> str:
+    first, *more = item.text.split("\n")
+    return "\n".join([first, *(line for line in more if not _is_read_field(line))])
 
 
 def _is_label(found: Draft, left: str) -> bool:

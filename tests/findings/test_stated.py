@@ -139,6 +139,20 @@ def test_a_row_like_a_section_is_kept_beside_the_one_that_retells_it():
     assert sorted(each[2][:5] for each in read(text)) == ["Login", "Signu"]
 
 
+def test_unindented_bullets_belong_to_the_numbered_item_before_them():
+    text = "## High\n1) Login has no rate limit\n- Seen today\n- Fix: add one\n\n2) No backups\n"
+    assert [each[2] for each in read(text)] == ["Login has no rate limit", "No backups"]
+
+
+def test_a_report_in_two_languages_tells_each_finding_once():
+    text = (
+        "# Review\n### 1. High: the upload is not checked\nIt is in `save_file` of `upload.py`.\n"
+        "# Ревью\n### 1. High: загрузка не проверяется\n"
+        "Это происходит в функции `save_file` модуля `upload.py`.\n"
+    )
+    assert len(read(text)) == 1
+
+
 def test_fields_belong_to_the_entry_before_them():
     text = (
         "## Results\n**Issue:** Login has no rate limit\n**Severity:** High\n\n"
