@@ -15,7 +15,7 @@ _RETOLD_IF_CLOSING = 0.3
 _WORD_FOR_WORD = 0.95
 _SUSPECT = 0.3
 _RIVALS = 3
-_MOST_COMPARED = 2000
+_MOST_COMPARED = 1000
 """Each with each. Among more, only an equal ID or title is a retelling."""
 
 
