@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from afterword.commands._audits import of_skill, stored_runs
 from afterword.config.errors import AfterwordError, InputError
@@ -19,7 +19,7 @@ from afterword.pipeline.stores.findings.comparison import Comparison
 from afterword.pipeline.stores.findings.keys import with_keys
 from afterword.pipeline.stores.findings.sessions import Run
 from afterword.pipeline.stores.findings.store import SESSION_NAME, open_store
-from afterword.pipeline.text import bounded
+from afterword.pipeline.text import bounded, inputs
 from afterword.pipeline.workspace import Workspace
 from afterword.terminal import warning
 
@@ -72,12 +72,16 @@ def _severity(word: str) -> Severity:
     return severity
 
 
+def _layout(word: str) -> str:
+    return inputs.choice(word, ("text", "github", "markdown"), "a format")
+
+
 def _compared_lines(
     compared: Comparison,
     *,
     layout: Annotated[
-        Literal["text", "github", "markdown"],
-        Help("github gives annotations, and markdown a pull request's comment.", "--format"),
+        str,
+        Help("github for annotations, or markdown for a comment.", "--format NAME", _layout),
     ] = "text",
 ) -> Iterator[str]:
     if layout == "text":

@@ -144,6 +144,11 @@ def test_a_failure_names_its_place_and_its_text_stays_text(cli):
     assert r"@&#8288;team see \!\[x\](https:&#8288;//example.com/x) \| `a_b` \<b> |" in comment
 
 
+def test_an_unknown_format_is_refused(cli, branch):
+    ran = cli(*GATE, "--format", "json")
+    assert ran.code == 2 and "github" in ran.err
+
+
 def test_the_example_workflows_command_works(cli, branch, project):
     steps = yaml.safe_load(WORKFLOW.read_text())["jobs"]["findings"]["steps"]
     command = next(step["run"] for step in steps if "compare" in step.get("run", ""))
