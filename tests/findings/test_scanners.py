@@ -67,6 +67,16 @@ def test_a_new_cve_is_not_the_fixed_one(cli):
     assert [(f.title, f.dismissed) for f in compared.new] == [
         ("CVE-2026-20002 (Package: labelkit)", None)
     ]
+    assert cli("findings", "compare", "--fail-on", "high").code == 1
+
+
+@needs_cases
+def test_a_rule_in_an_extension_fails_the_gate(cli):
+    for name, day in (("before", 1), ("after", 8)):
+        report = CASES / f"sarif-rules-in-extensions/{name}.sarif"
+        afterword.save_findings(report, day=date(2026, 6, day))
+    ran = cli("findings", "compare", "--fail-on", "high", "--json")
+    assert ran.code == 1 and [each["rule"] for each in ran.json["failing"]] == ["py/sql-injection"]
 
 
 @needs_cases
