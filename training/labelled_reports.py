@@ -30,10 +30,6 @@ class Labelled:
     labels: list[Label]
     is_real: bool = False
 
-    @property
-    def project(self) -> str:
-        return self.name.split("-")[0] if self.is_real else re.sub(r"-run\d$", "", self.name)
-
     def at(self, line: int) -> Label | None:
         told = (
             each for each in self.labels if each.first <= line <= each.last or line in each.also

@@ -18,7 +18,7 @@ from afterword.pipeline.stores.findings import comparison, gating, sessions
 from afterword.pipeline.stores.findings.comparison import Comparison
 from afterword.pipeline.stores.findings.keys import with_keys
 from afterword.pipeline.stores.findings.sessions import Run
-from afterword.pipeline.stores.findings.store import SESSION_NAME, open_store
+from afterword.pipeline.stores.findings.store import SESSION_NAME, FindingsStore, open_store
 from afterword.pipeline.text import bounded, inputs
 from afterword.pipeline.workspace import Workspace
 from afterword.terminal import warning
@@ -39,21 +39,24 @@ def compare_findings(
     if len(files) + (baseline is not None) > 2:
         raise InputError("Give two files, or at most one and --baseline.")
     with open_workspace(project) as workspace:
-        ref = None
+        before: Run | None
         if len(files) == 2:
             runs = (_run_in(workspace, file, skill) for file in files)
-            previous, current = sorted(runs, key=lambda run: run.order)
-            before: Run | None = previous
+            (before, current), ref = sorted(runs, key=lambda run: run.order), None
         else:
             is_gate = fail_on is not None or baseline is not None
+            store = open_store(workspace.project.root)
+            stored = store.read()[0] if files else stored_runs(workspace)
             current = (
-                _run_in(workspace, files[0], skill) if files else _latest(workspace, skill, is_gate)
+                _run_in(workspace, files[0], skill)
+                if files
+                else _latest(store, of_skill(stored, skill), is_gate)
             )
-            before, ref = _baseline(workspace, current, baseline, is_gate)
+            before, ref = _baseline(workspace, stored, current, baseline, is_gate)
+            if ref and before not in stored:
+                current = replace(current, follows="")  # It was paired with the branch's own copy.
         if before and files and not current.scope and not SESSION_NAME.fullmatch(current.path.name):
             current = replace(current, scope=before.scope)
-        if ref and before not in open_store(workspace.project.root).read()[0]:
-            current = replace(current, follows="")  # It was paired with the branch's own copy.
         compared = (
             comparison.compare(before, current, lambda: workspace.index.embedder)
             if before
@@ -113,13 +116,11 @@ def _compare(
     return compared
 
 
-def _latest(workspace: Workspace, skill: str | None, is_gate: bool) -> Run:
-    runs = of_skill(stored_runs(workspace), skill)
+def _latest(store: FindingsStore, runs: list[Run], is_gate: bool) -> Run:
     if len(skills := sorted({run.skill for run in runs})) > 1:
         raise InputError(f"Choose an audit with --skill: {', '.join(skills)}.")
     if not is_gate:
         return runs[-1]
-    store = open_store(workspace.project.root)
     for path in set(store.paths()) - {run.path for run in runs}:
         if path.name[11:].rpartition("-")[0] == skills[0] and path.name[:10] >= str(runs[-1].day):
             raise InputError(f"{path}: the newest run cannot be read. Mend it, or delete it.")
@@ -127,7 +128,7 @@ def _latest(workspace: Workspace, skill: str | None, is_gate: bool) -> Run:
 
 
 def _baseline(
-    workspace: Workspace, current: Run, given: str | Path | None, is_gate: bool
+    workspace: Workspace, stored: list[Run], current: Run, given: str | Path | None, is_gate: bool
 ) -> tuple[Run | None, str | None]:
     """With the git ref that it came from."""
     store = open_store(workspace.project.root)
@@ -138,9 +139,7 @@ def _baseline(
     ref = baselines.trunk_if_changed(store) if given is None and is_gate else given
     if ref is not None:
         return baselines.latest_like(current, [*baselines.runs_at(store, ref, current.skill)]), ref
-    others = [
-        run for run in store.read()[0] if run.skill == current.skill and run.path != current.path
-    ]
+    others = [run for run in stored if run.skill == current.skill and run.path != current.path]
     if is_gate:
         earlier = [run for run in others if run.saved_at <= current.saved_at]
         return baselines.latest_like(current, earlier), None

@@ -9,7 +9,6 @@ from afterword.pipeline.reports.findings import Finding
 from afterword.pipeline.stores.findings import timeline
 from afterword.pipeline.stores.findings.comparison import Comparison
 from afterword.pipeline.stores.findings.sessions import Run
-from afterword.pipeline.stores.findings.trends import reason
 from afterword.ui import audits, charts
 from afterword.ui.rendering import render
 from afterword.ui.visit import Visit
@@ -55,7 +54,7 @@ def compare(visit: Visit) -> Response:
         before=before,
         after=after,
         compared=compared,
-        reason=reason(before, after),
+        reason=compared.reason,
         rows=_rows(compared),
     )
 

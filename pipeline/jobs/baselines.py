@@ -47,7 +47,7 @@ def runs_at(store: FindingsStore, ref: str, skill: str) -> Iterator[Run]:
 
 def trunk_if_changed(store: FindingsStore) -> str | None:
     """The main line, where this branch has committed other runs than it has."""
-    if (own := _listed(store, "HEAD")) is None or not own:
+    if not (own := _listed(store, "HEAD")):
         return None
     if target := next(filter(None, map(os.environ.get, _TARGET_BRANCH)), None):
         refs = [f"origin/{target}", target]

@@ -30,6 +30,10 @@ class Sheet:
     def above(self, found: Draft) -> Iterator[Draft]:
         return (self.drafts[item] for item in found.item.ancestors())
 
+    def rated_by(self, found: Draft) -> Draft:
+        """The nearest that has a severity, from the item itself upwards. Else the item."""
+        return next((each for each in (found, *self.above(found)) if each.severity), found)
+
     def below(self, item: Item) -> list[Draft]:
         return [self.drafts[child] for child in item.children]
 
@@ -140,8 +144,7 @@ def _peers(taken: list[Draft], children: list[Draft]) -> list[Draft]:
 
 def _only_ranks(sheet: Sheet, found: Draft) -> bool:
     """Plans have priorities too, and packages have risks."""
-    rated = next((each for each in (found, *sheet.above(found)) if each.severity), found)
-    return rated.is_ranking and _is_hopeless(sheet, found)
+    return sheet.rated_by(found).is_ranking and _is_hopeless(sheet, found)
 
 
 def _is_hopeless(sheet: Sheet, found: Draft) -> bool:

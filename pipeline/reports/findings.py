@@ -12,6 +12,7 @@ Severity = Literal["Critical", "High", "Medium", "Low"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """Highest first."""
 Status = Literal["open", "fixed"]
+LONGEST_TITLE = 160
 
 _PATH = r"(?<![\w./:@*-])(?P<file>(?:[\w.@+-]+/)*[\w.@+-]*\.[A-Za-z]\w{0,9})"
 _NAMED_PLACE = re.compile(rf"{_PATH}(?::|#L)(?P<line>\d{{1,9}})")

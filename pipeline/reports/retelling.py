@@ -128,7 +128,7 @@ def _retells(sheet: Sheet, first: Draft, again: Draft, alike: float, is_chosen: 
 
 def _is_graver(sheet: Sheet, one: Draft, other: Draft) -> bool:
     """By a severity, where a mere ranking would not count."""
-    source = next((each for each in (one, *sheet.above(one)) if each.severity), one)
+    source = sheet.rated_by(one)
     if not source.severity or source.is_ranking or not (theirs := stated_severity(sheet, other)):
         return False
     return SEVERITIES.index(source.severity) < SEVERITIES.index(theirs)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from afterword.pipeline.markdown.escaping import unescape
 from afterword.pipeline.reports import vocabulary
 from afterword.pipeline.reports.drafts import Draft
+from afterword.pipeline.reports.findings import LONGEST_TITLE
 from afterword.pipeline.reports.headlines import read_headline, unmarked
 from afterword.pipeline.reports.outline import Item
 from afterword.pipeline.text.words import one_line, shorten, stems
 
-_LONGEST_TITLE = 160
 _LONGEST_DESCRIPTION = 1200
 _SENTENCE_END = re.compile(r"(?<=[^\s.][^\s.][.!?])\s+(?![a-z])|(?<=。)")
 
@@ -33,7 +33,7 @@ def draft(item: Item) -> Draft:
     title = (
         title or _first_sentence(rest or found.description) or found.listed_as * bool(found.status)
     )
-    found.title = shorten(unescape(title), _LONGEST_TITLE).rstrip(" .:。")
+    found.title = shorten(unescape(title), LONGEST_TITLE).rstrip(" .:。")
     found.description = shorten(unescape(found.description), _LONGEST_DESCRIPTION) or found.title
     return found
 
@@ -134,7 +134,7 @@ def _is_state_or_id(found: Draft, cell: str) -> bool:
 
 
 def _bare(text: str) -> str:
-    return shorten(unescape(unmarked(text).replace("`", "")), _LONGEST_TITLE).strip("—–- ")
+    return shorten(unescape(unmarked(text).replace("`", "")), LONGEST_TITLE).strip("—–- ")
 
 
 def _body(item: Item, rest: str) -> str:
@@ -156,4 +156,4 @@ def _is_read_field(line: str) -> bool:
 
 
 def _first_sentence(text: str) -> str:
-    return _SENTENCE_END.split(unmarked(one_line(text[: 4 * _LONGEST_TITLE])), maxsplit=1)[0]
+    return _SENTENCE_END.split(unmarked(one_line(text[: 4 * LONGEST_TITLE])), maxsplit=1)[0]

@@ -39,6 +39,7 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
         )
 
     dated = _dated(lines[:_HEADER_LINES])
+    day = parse_day(dated) or day_in(dated)
     count = said("component_count", "component count")
     summary = next(
         (i.text for i in _under(root, "summary|resum|摘要") if i.form in ("paragraph", "lead")), ""
@@ -46,7 +47,7 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
     advice = _under(root, "recommend|next steps|remediation|action (items|list)|建议")
     return {
         "skill": said("skill").removeprefix("skills/"),
-        "day": parse_day(dated) or day_in(dated),
+        "day": day,
         "scope": said("scope", "source"),
         "system": said("system"),
         "component_count": whole_number(count),
@@ -57,9 +58,7 @@ def surroundings(root: Item, lines: Sequence[str]) -> dict[str, Any]:
             for i in advice
             if i.form == "bullet" and i.parent and i.parent.form != "bullet"
         ],
-        "warnings": [unread_date(dated)]
-        if dated and not (parse_day(dated) or day_in(dated))
-        else [],
+        "warnings": [unread_date(dated)] if dated and not day else [],
     }
 
 

@@ -1,15 +1,14 @@
 """What the readers of scanners' JSON share."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Mapping
 
 from afterword.pipeline.text.decoding import well_formed
+from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.loose_json import Json
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.text.words import shorten
 
-LONGEST_TITLE = 160
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{\n]')
 
 
@@ -37,8 +36,7 @@ def _objects(value: object) -> Iterator[Json]:
 def fingerprint(parts: Mapping[str, str]) -> str:
     """Values are short digests, since a long hash would be redacted as a secret."""
     return " ".join(
-        re.sub(r"[\s=]", "_", name)
-        + f"={hashlib.sha256(value.encode(errors='replace')).hexdigest()[:12]}"
+        re.sub(r"[\s=]", "_", name) + f"={digest(value, length=12)}"
         for name, value in sorted(parts.items())
     )
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from afterword.pipeline.reports.findings import Finding, Report, Severity
+from afterword.pipeline.reports.findings import LONGEST_TITLE, Finding, Report, Severity
 from afterword.pipeline.reports.scanners import common
 from afterword.pipeline.text.loose_json import Json, as_dict, as_dicts, as_list, as_text
 from afterword.pipeline.text.words import shorten
@@ -79,7 +79,7 @@ def _finding(package: str, advisory: Json, line: int | None) -> Finding:
     return Finding(
         severity=severity or "Medium",
         rated=severity is not None,
-        title=shorten(title if package in title else f"{package}: {title}", common.LONGEST_TITLE),
+        title=shorten(title if package in title else f"{package}: {title}", LONGEST_TITLE),
         description="; ".join(f"{name}: {fact}" for name, fact in facts.items() if fact),
         category=rule,
         rule=rule,

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from afterword.pipeline.reports.findings import Finding, Report
+from afterword.pipeline.reports.findings import LONGEST_TITLE, Finding, Report
 from afterword.pipeline.reports.scanners import common, paths
 from afterword.pipeline.reports.scanners.rules import Rule, Tool, message_of
 from afterword.pipeline.text.loose_json import Json, as_dict, as_dicts, as_list, as_text
@@ -102,7 +102,7 @@ def _findings(
             severity=severity or "Medium",
             rated=severity is not None,
             status="fixed" if result.get("baselineState") == "absent" else "open",
-            title=shorten(_title(message, rule), common.LONGEST_TITLE) or "Unnamed result",
+            title=shorten(_title(message, rule), LONGEST_TITLE) or "Unnamed result",
             description=message,
             category=rule.id,
             rule=rule.id and prefix + rule.id,

@@ -11,6 +11,7 @@ from afterword.pipeline.reports.judging import Judge
 from afterword.pipeline.search.embedder import Embedder
 from afterword.pipeline.stores.findings import resemblance
 from afterword.pipeline.stores.findings.resemblance import Edge, without_lines, wording
+from afterword.pipeline.stores.findings.store import KEPT_OF_DESCRIPTION
 from afterword.pipeline.text.words import one_line
 
 log = logging.getLogger(__name__)
@@ -21,8 +22,6 @@ _SMALL_MODELS_SAY = 0.5, -1.5
 """It calls half of the wrong pairs the same, but seldom parts a right one."""
 _CAPABLE_MODELS_SAY = 2.0, -2.5
 _MOST_DOUBTS = 16
-_KEPT_OF_DESCRIPTION = 300
-"""A dismissal keeps no more."""
 
 
 def pair(
@@ -95,7 +94,7 @@ def _signatures(schemes: set[str]) -> list[Callable[[Finding], Hashable]]:
             marks(f),
             f.subject if reading is str else without_lines(f.subject),
             reading(
-                f"{one_line(f.title)}\n{one_line(f.description or f.title)[:_KEPT_OF_DESCRIPTION]}"
+                f"{one_line(f.title)}\n{one_line(f.description or f.title)[:KEPT_OF_DESCRIPTION]}"
             ),
             frozenset(re.findall(r"#\d+", f.title)),
         )

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 KIND = "finding"
 CONFIG = ".ds-ops-config.yml"
 SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\d-.+\.md", re.IGNORECASE)
+KEPT_OF_DESCRIPTION = 300
+"""In a dismissal, so pairing compares no more than that."""
 _DISMISSAL = re.compile(r"[-*] (\S+): (?>(.*?) <!-- finding (?=\{))(.*\}) -->")
 _HEAD_BYTES = 8192
 
@@ -133,7 +135,7 @@ class FindingsStore:
             "finding",
             finding.model_dump(include={"id", "title", "category", "subject"})
             | finding.model_dump(include={"rule", "fingerprint"}, exclude_defaults=True)
-            | {"description": finding.description[:300]},
+            | {"description": finding.description[:KEPT_OF_DESCRIPTION]},
         )
         old = [
             at for at, line in enumerate(document.lines) if line.startswith(f"- {finding.key}: ")
