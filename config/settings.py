@@ -198,6 +198,9 @@ class ProjectFile(Section):
     """What a repository's `.afterword.toml` may hold. A clone is untrusted, so it is little."""
 
     store: str | None = Field(default=None, description="A memory folder inside the repository.")
+    shared: bool = Field(
+        default=False, description="Whether that folder is [the team's](../sharing.md)."
+    )
     memory: Layout | None = None
     keep: _Wanted = ""
     severities: Severities = {}
