@@ -1,8 +1,8 @@
 """The grader that the settings choose: a model behind the ledger, or none."""
 
 import logging
+import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from afterword.config.errors import ModelError
@@ -27,11 +27,16 @@ log = logging.getLogger(__name__)
 def grader_for(
     workspace: "Workspace", may_download: bool, ledger: Ledger | None = None
 ) -> "Grader":
-    settings = workspace.settings
+    ledger = ledger or Ledger(workspace.db, workspace.settings.limits)
+    return chosen_by(workspace.settings, ledger, may_download, workspace.progress)
+
+
+def chosen_by(
+    settings: Settings, ledger: Ledger, may_download: bool, progress: Progress
+) -> "Grader":
     if settings.model.lower() == NONE:
         return NoGrader()
-    ledger = ledger or Ledger(workspace.db, settings.limits)
-    return ModelGrader(settings, ledger, may_download, workspace.progress)
+    return ModelGrader(settings, ledger, may_download, progress)
 
 
 class NoGrader:
@@ -67,7 +72,8 @@ class ModelGrader:
     ) -> None:
         self._settings, self._ledger = settings, ledger
         self._may_download, self._progress = may_download, progress
-        self._can_judge = True
+        self._can_judge, self._connecting = True, threading.Lock()
+        self._connected: Client | None = None
 
     @property
     def method(self) -> "Method":
@@ -120,11 +126,15 @@ class ModelGrader:
             self._can_judge = False
             return None
 
-    @cached_property
+    @property
     def _client(self) -> "Client":
         from afterword.graders.agents import waiting
         from afterword.graders.client import connect
 
-        self._ledger.check(self._settings.model)
-        waiting.check(self._settings.model, self._ledger)
-        return connect(self._settings, self._ledger, self._may_download, self._progress)
+        settings, ledger = self._settings, self._ledger
+        with self._connecting:  # Threads that load litellm at once meet it half imported.
+            if not self._connected:
+                ledger.check(settings.model)
+                waiting.check(settings.model, ledger)
+                self._connected = connect(settings, ledger, self._may_download, self._progress)
+            return self._connected

@@ -32,7 +32,6 @@ from afterword.graders.dialect import Dialect
 from afterword.graders.ledger import Ledger
 from afterword.graders.providers import import_litellm
 from afterword.graders.refusals import causes, read_refusal
-from afterword.graders.waits import note, noted
 from afterword.pipeline.storage.failures import explained
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.secrets import redact
@@ -94,7 +93,7 @@ class Client:
         self.backend, self._ledger = backend, ledger
         self._agent = agent_for(backend.name)
         self._note = f"{backend.name} dialect {digest(backend.arguments.get('api_base'))}"
-        learned = noted(ledger.db, self._note, ledger.now())
+        learned = ledger.noted(self._note)
         self._dialect = Dialect(**learned) if learned else backend.dialect
 
     def ask(
@@ -176,7 +175,7 @@ class Client:
                 continue
             if dialect != self._dialect:  # Only now, since a refusal may have had another cause.
                 self._dialect = dialect
-                note(self._ledger.db, self._note, self._ledger.now(), asdict(dialect))
+                self._ledger.note(self._note, asdict(dialect))
             choice = response.choices[0]
             text = _THOUGHTS.sub("", choice.message.content or "")
             if choice.message.content:

@@ -85,9 +85,15 @@ def holds(workspace: Workspace) -> Iterator[Wait]:
         yield Wait(kind="battery", reason=reason)
 
 
-def means_for(workspace: Workspace, background: bool = True, may_download: bool = False) -> Means:
+def ledger_of_a_run(workspace: Workspace, background: bool = True) -> Ledger:
     limits = workspace.settings.limits
-    ledger = Ledger(workspace.db, limits, limits.run_minutes, background=background)
+    return Ledger(workspace.db, limits, limits.run_minutes, background=background)
+
+
+def means_for(
+    workspace: Workspace, ledger: Ledger | None = None, may_download: bool = False
+) -> Means:
+    ledger = ledger or ledger_of_a_run(workspace)
     grader = grader_for(workspace, may_download, ledger)
     return Means(ledger, grader, lambda: next((hold.reason for hold in holds(workspace)), None))
 

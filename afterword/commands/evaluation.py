@@ -18,10 +18,11 @@ from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.extraction.grader import Grader
 from afterword.pipeline.extraction.usage import Usage
 from afterword.pipeline.jobs import scoring
+from afterword.pipeline.jobs.coordinating import SessionResult
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.scoring import Verdict
 from afterword.pipeline.jobs.sources import Sources
-from afterword.pipeline.jobs.worker import SessionResult, Worker
+from afterword.pipeline.jobs.worker import Worker
 from afterword.pipeline.storage.database import Database
 from afterword.pipeline.workspace import Workspace
 

@@ -9,10 +9,17 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from afterword.commands._waiting import estimate, estimate_in_words, holds, means_for
+from afterword.commands._waiting import (
+    estimate,
+    estimate_in_words,
+    holds,
+    ledger_of_a_run,
+    means_for,
+)
 from afterword.config.progress import Progress
 from afterword.declaring import Folder, Help, command
 from afterword.graders.choice import NoGrader, grader_for
+from afterword.graders.crews import crew_for
 from afterword.graders.ledger import Ledger
 from afterword.graders.power import lower_priority
 from afterword.graders.waits import clear_notes
@@ -135,12 +142,15 @@ def _grade(
 def run(
     *paths: Source,
     may_download: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
     project: Folder = None,
     progress: Progress | None = None,
 ) -> RunReport:
     """The scheduled job: find idle transcripts (or take those named), grade, promote and index.
 
     It takes what `grade` takes. The embedded model is fetched only if `may_download` is set.
+    `workers` sessions are graded at once, on the Ray cluster whose head is at `cluster` if given.
     """
     with (
         open_workspace(project, progress) as workspace,
@@ -148,8 +158,11 @@ def run(
     ):
         if not free:
             return RunReport(sessions=[], usage=Usage(), deferred="another run is at work")
-        means = means_for(workspace, not paths, may_download)
-        return running.run(workspace, means, Sources(workspace, _named(workspace, paths)))
+        ledger = ledger_of_a_run(workspace, background=not paths)
+        with crew_for(workspace.settings, ledger, workers, cluster) as crew:
+            sources = Sources(workspace, _named(workspace, paths))
+            means = means_for(workspace, ledger, may_download)
+            return running.run(workspace, means, sources, crew=crew)
 
 
 def dry_run(*paths: Source, project: Folder = None, progress: Progress | None = None) -> DryRun:
@@ -183,6 +196,8 @@ def dry_run(*paths: Source, project: Folder = None, progress: Progress | None = 
 def _run(
     *paths: Annotated[str, Help("Take just these, idle or not.", "[PATH]...")],
     is_dry: Annotated[bool, Help("Only show what waits, and its time.", "--dry-run")] = False,
+    workers: Annotated[int | None, Help("Grade this many sessions at once.", "N")] = None,
+    cluster: Annotated[str | None, Help("Grade on this Ray cluster.", "ADDRESS")] = None,
     project: Folder,
     progress: Progress | None,
 ) -> RunReport:
@@ -195,7 +210,14 @@ def _run(
         return dry_run(*paths, project=project, progress=progress)
     if not (is_attended := sys.stderr.isatty()):
         lower_priority()
-    return run(*paths, may_download=is_attended, project=project, progress=progress)
+    return run(
+        *paths,
+        may_download=is_attended,
+        workers=workers,
+        cluster=cluster,
+        project=project,
+        progress=progress,
+    )
 
 
 @command("pause", "Paused. Transcripts are still queued.", json=lambda _: {"paused": True})

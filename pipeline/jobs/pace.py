@@ -2,9 +2,7 @@
 
 import json
 import math
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from afterword.config.settings import Limits
@@ -41,23 +39,22 @@ SERVED = Usual(characters=100_000, tokens=7_000, seconds=15)
 _SECONDS_WITH_NO_MODEL = 0.2
 
 
-@contextmanager
-def measuring(workspace: Workspace, characters: int) -> Iterator[None]:
-    """Around one round. One that breaks off counts too, as its replies are kept for the next."""
-    db, started, rounds = workspace.db, time.monotonic(), [0, 0]
-    before = db.value("SELECT max(id) FROM calls") or 0
-    try:
-        yield
-        rounds = [EMBEDDED.calls_for(characters), SERVED.calls_for(characters)]
-    finally:
-        ((calls, tokens, cost),) = db.rows(
-            "SELECT count(*), total(input_tokens + output_tokens), total(cost) FROM calls "
-            "WHERE id > ? AND outcome = 'answered'",
-            before,
-        )
-        seconds = time.monotonic() - started if calls else 0
-        new = zip(_history(workspace), [*rounds, calls, tokens, cost, seconds], strict=True)
-        db.set_mark(_mark(workspace), json.dumps([*map(sum, new)]))
+def note(workspace: Workspace, after: int, sizes: Sequence[int], seconds: float) -> None:
+    """What the calls `after` that one took for these rounds, and for any that broke off."""
+    ((calls, tokens, cost),) = workspace.db.rows(
+        "SELECT count(*), total(input_tokens + output_tokens), total(cost) FROM calls "
+        "WHERE id > ? AND outcome = 'answered'",
+        after,
+    )
+    if sizes or calls:
+        foreseen = [sum(map(usual.calls_for, sizes)) for usual in (EMBEDDED, SERVED)]
+        taken = [*foreseen, calls, tokens, cost, seconds if calls else 0]
+        totals = map(sum, zip(_history(workspace), taken, strict=True))
+        workspace.db.set_mark(_mark(workspace), json.dumps([*totals]))
+
+
+def last_call(workspace: Workspace) -> int:
+    return int(workspace.db.value("SELECT max(id) FROM calls") or 0)
 
 
 def estimate(

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Protocol
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.extraction.usage import Usage
 from afterword.pipeline.jobs import archiving
+from afterword.pipeline.jobs.coordinating import SessionResult
+from afterword.pipeline.jobs.crew import Crew
 from afterword.pipeline.jobs.inbox import Collected, collect
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.promotion import Promoted, promote_backlog
 from afterword.pipeline.jobs.sources import Sources
-from afterword.pipeline.jobs.worker import SessionResult, Worker, only_worker
+from afterword.pipeline.jobs.worker import Worker, only_worker
 from afterword.pipeline.storage import projects, spool
 from afterword.pipeline.storage.database import LAST_RUN
 from afterword.pipeline.storage.git import RefusedError
@@ -73,6 +75,7 @@ def run(
     means: Means,
     sources: Sources,
     must_yield: Callable[[], bool] = bool,
+    crew: Crew | None = None,
 ) -> RunReport:
     """Call it as the only worker."""
     ledger, grader = means.ledger, means.grader
@@ -92,7 +95,7 @@ def run(
     # What an earlier run left goes first, or a long queue would use up every day's calls.
     is_behind = workspace.backlog.count("staged")
     earlier = promote_backlog(workspace, grader.judge) if is_behind else None
-    sessions = worker.grade(grader, must_yield=must_yield)
+    sessions = worker.grade(grader, must_yield=must_yield, crew=crew)
     promoted = promote_backlog(workspace, grader.judge).after(earlier)
     reports = collect(workspace, grader)
     workspace.db.set_mark(LAST_RUN, str(time.time()))

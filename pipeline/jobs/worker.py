@@ -4,22 +4,17 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from afterword.config.errors import (
-    ConfigError,
-    DeferredError,
-    ModelUnavailableError,
-)
 from afterword.config.limits import LONGEST_TURN
 from afterword.config.loading import load_settings
 from afterword.config.settings import Transcripts
-from afterword.pipeline.blocks.kinds import MemoryBlock
+from afterword.pipeline.jobs.coordinating import Coordinator, SessionResult
+from afterword.pipeline.jobs.crew import Crew
 from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.storage.failures import explained
 from afterword.pipeline.storage.projects import Project
@@ -38,35 +33,6 @@ _MOST_FAILURES_IN_A_ROW = 3
 _LOCK = "worker.lock"
 _UNPLACED = "its folder is not known yet. Run any afterword command there, or name the transcript"
 _UNWANTED = "the settings leave it out (`transcripts.since` or `transcripts.exclude`)"
-
-
-@dataclass(slots=True)
-class SessionResult:
-    """What became of one transcript."""
-
-    path: str
-    session_id: str | None
-    status: Literal["graded", "unchanged", "deferred", "failed"]
-    blocks: list[MemoryBlock] = field(default_factory=list)
-    reason: str | None = None
-    """Why it failed or waits."""
-    project: str | None = None
-    ungrounded: int = 0
-    """Proposals that were dropped because the transcript does not bear them out."""
-    unworthy: int = 0
-    """Proposals that were dropped because the judge found that they would not last."""
-    withdrawn: list[str] = field(default_factory=list)
-    """The ids of its earlier memories that its later turns have overturned."""
-    stopped: int = 0
-    """Proposals that were blocked because they held a credential."""
-    skipped_characters: int = 0
-    """From the middle of turns that are too long to read whole."""
-    unknown: list[str] = field(default_factory=list)
-    """The kinds of record and envelope in it that were not understood."""
-
-    @property
-    def failed(self) -> bool:
-        return self.status == "failed"
 
 
 @contextmanager
@@ -135,7 +101,11 @@ class Worker:
                 self._workspace.progress("Reading transcripts", done, len(changed))
 
     def grade(
-        self, grader: "Grader", hold_up: str | None = None, must_yield: Callable[[], bool] = bool
+        self,
+        grader: "Grader",
+        hold_up: str | None = None,
+        must_yield: Callable[[], bool] = bool,
+        crew: Crew | None = None,
     ) -> list[SessionResult]:
         """Grade what is due. With a `hold_up`, everything waits for that reason."""
         results = {
@@ -144,7 +114,7 @@ class Worker:
             if result.status == "unchanged"
         }
         sessions = [s for s in self._queue.waiting() if not self._paths or s.id in results]
-        failures, unwanted = 0, []
+        coordinator, unwanted = Coordinator(self._workspace, grader, crew), []
         for done, session in enumerate(sessions):
             if not hold_up and must_yield():
                 hold_up = "a session that has just ended goes first"
@@ -163,10 +133,11 @@ class Worker:
                 result.reason = reason
                 continue
             self._workspace.progress("Grading sessions", done, len(sessions))
-            hold_up = self._grade(session, grader, result)
-            failures = failures + 1 if result.failed and not session.error else 0
-            if failures >= _MOST_FAILURES_IN_A_ROW and not self._paths:
+            coordinator.start(session, result)
+            hold_up = coordinator.hold_up
+            if coordinator.failures_in_a_row >= _MOST_FAILURES_IN_A_ROW and not self._paths:
                 hold_up = "several sessions in a row failed"
+        coordinator.wait()
         self._workspace.progress("Grading sessions", len(sessions), len(sessions))
         self._queue.withdraw(unwanted)
         self._queue.prune(self._found)
@@ -175,30 +146,6 @@ class Worker:
     def _narrowing(self) -> Transcripts:
         any_age = self._sources.are_asked_for
         return self._options.model_copy(update={"since": None}) if any_age else self._options
-
-    def _grade(self, session: Session, grader: "Grader", result: SessionResult) -> str | None:
-        """Returns a reason that holds up the other sessions too, if there is one."""
-        from afterword.pipeline.jobs import staging_files
-        from afterword.pipeline.jobs.grading import Harvest, grade_session
-
-        harvest, hold_up = Harvest(result.blocks), None
-        try:
-            grade_session(self._workspace, session, grader, harvest)
-            staging_files.write_out(self._workspace)
-            result.status = "graded"
-        except ConfigError:
-            raise  # Not this session's fault, so it gets no backoff.
-        except DeferredError as error:
-            result.reason = hold_up = str(error)
-        except Exception as error:  # noqa: BLE001 - one session must never stop the others.
-            result.status, result.reason = "failed", explained(error)
-            self._queue.fail(session.id, result.reason)
-            hold_up = (
-                "the model is not available" if isinstance(error, ModelUnavailableError) else None
-            )
-        result.ungrounded, result.stopped = harvest.ungrounded, harvest.stopped
-        result.unworthy, result.withdrawn = harvest.unworthy, harvest.withdrawn
-        return hold_up
 
     def _reason_to_wait(self, session: Session) -> str | None:
         if self._paths:

@@ -69,6 +69,7 @@ _FORMAT_1 = """
 _FORMAT_2 = """
     ALTER TABLE blocks ADD expires INTEGER;
     CREATE INDEX expiring_blocks ON blocks (expires) WHERE expires IS NOT NULL;
+    CREATE INDEX blocks_by_session ON blocks (json_extract(block, '$.session_id'));
     ALTER TABLE batches ADD asked_in TEXT NOT NULL DEFAULT '';
     ALTER TABLE batches ADD reverses TEXT;
     ALTER TABLE batches ADD expires INTEGER;
