@@ -1,14 +1,15 @@
 """One home and one project, opened: what every job works with."""
 
 import logging
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from afterword.config.errors import ConfigError
+from afterword.config.errors import AfterwordError, ConfigError
 from afterword.config.loading import PROJECT_FILE, load_project_file, load_settings
 from afterword.config.progress import Progress
 from afterword.config.settings import (
@@ -61,6 +62,7 @@ class Workspace:
         self.project_is_explicit = folder is not None
         self._folder = folder
         self._trust: dict[Project, Trust] = {}
+        self._is_settled = False
 
     @cached_property
     def project(self) -> Project:
@@ -140,6 +142,7 @@ class Workspace:
 
     def project_stores(self, project: Project, deciding: bool = False) -> list[Store]:
         """All but the memories, as far as the project has them; or those that hold decisions."""
+        self.settle_preferences(project)
         return list(catalogue.stores_in(self.places(project), deciding))
 
     def stores(self, everywhere: bool = False) -> list[Store]:
@@ -208,7 +211,40 @@ class Workspace:
         for path, options in self._options(project):
             state = (path / options.state_root).resolve() if options.state_root else state
             user = (path / options.user_root).resolve() if options.user_root else user
-        return Places(project.root, project.key, self.home, state, user)
+        former = tuple(succession.former_keys(self.db, project.key))
+        return Places(project.root, project.key, self.home, state, user, former)
+
+    def may_copy_preferences(self, project: Project) -> bool:
+        """Into the project's own files, which git must not share. Call under the lock."""
+        from afterword.pipeline.stores.ignoring import kept_from_git
+        from afterword.pipeline.stores.user import handoff, preferences
+
+        places = self.places(project)
+        paths = [places.user / preferences.FILE, places.user / handoff.FILE]
+        is_shared = self._project_file(project).shared
+        return not is_shared and kept_from_git(places, paths, self.journal.write_unrecorded)
+
+    def settle_preferences(self, project: Project | None) -> None:
+        """Carry hand edits between the home and the projects. Like those, it cannot be undone."""
+        was_settled, self._is_settled = self._is_settled, True
+        if was_settled or self.db.is_read_only or not (folders := self.places(project).copied_to):
+            return
+        from afterword.pipeline.stores.user import copies
+
+        def edits() -> list[Edit]:
+            moved = partial(succession.present_place, self.db)
+            files = self.files(*_unlinked(map(moved, folders)), project=project)
+            copies.settle(self.opened("user", files, project), moved)
+            changed = [edit for edit in files.edits() if edit.before != edit.after]
+            return sorted(changed, key=lambda edit: edit.is_listing)  # Last, in case of a crash.
+
+        try:
+            if edits():
+                with self.journal.locked():
+                    for edit in edits():
+                        self.journal.write_unrecorded(edit)
+        except AfterwordError as error:
+            log.warning("%s", error)  # What is there can still be read.
 
     def learning(self, project: Project, store: ProjectStore) -> Project | None:
         """The checkout in which the person has let background work write this store, if any."""
@@ -242,7 +278,8 @@ class Workspace:
         """For reading a project's stores. `named` are more folders, which the caller chose."""
         from afterword.pipeline.markdown.editing import Files
 
-        return Files([*self.places(project).trusted, self.home, *named])
+        places = self.places(project)
+        return Files([*places.trusted, self.home, *_unlinked(places.copied_to), *named])
 
     def opened(
         self, name: StoreName, files: "Files | None" = None, project: Project | None = None
@@ -250,6 +287,8 @@ class Workspace:
         """One of the project's own stores: for reading, or with the `files` of a batch."""
         from afterword.pipeline.stores.opened import Opened
 
+        if name == "user":
+            self.settle_preferences(project)
         places = self.places(project)
         return Opened(files or self.files(project=project), getattr(places, name), places)
 
@@ -356,6 +395,10 @@ class Workspace:
                 raise
             log.warning("%s", error)  # One repository's mistake must not stop work on the others.
             return ProjectFile()
+
+
+def _unlinked(folders: Iterable[Path]) -> list[Path]:
+    return [folder for folder in folders if os.path.realpath(folder) == str(folder)]
 
 
 def _distinct(stores: list[MemoryStore]) -> list[MemoryStore]:

@@ -1,5 +1,6 @@
 """The tools that read and record what the user prefers, decides and waits to be asked."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -68,10 +69,12 @@ class UserTools(ProjectTools):
         match kind:
             case "preference" | "inferred_preference":
                 from afterword.mcp import agents
+                from afterword.pipeline.stores.user.personal import names_project
 
                 if held := agents.hold_preference(subject, text, kind != "preference", project):
                     return held.summary
-                return user.prefer(subject, text, quote=quote, project=project)
+                here = names_project(f"{text}\n{quote}", (project or Path.cwd()).name)
+                return user.prefer(subject, text, quote=quote, here=here, project=project)
             case "approved" | "rejected" | "deferred":
                 return user.decide(
                     subject,

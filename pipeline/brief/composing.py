@@ -18,7 +18,7 @@ from afterword.pipeline.storage.git import project_checkout
 from afterword.pipeline.storage.projects import Project, all_keys
 from afterword.pipeline.stores.findings.store import CONFIG, open_store
 from afterword.pipeline.stores.state import focus
-from afterword.pipeline.stores.user import pending, preferences
+from afterword.pipeline.stores.user import pending, personal, preferences
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.text.words import shorten
@@ -134,7 +134,8 @@ def _sources(workspace: Workspace, project: Project) -> list[Path]:
     paths += checkout.head_files if checkout else []
     paths += [store.root for store in workspace.memory_stores(project)]
     paths += [places.episodes, places.user, places.state, root / ".session_memory"]
-    paths += [root / "thoughts" / "shared" / "handoffs"]
+    paths += [root / "thoughts" / "shared" / "handoffs", places.preferences]
+    paths += [folder / preferences.FILE for folder in places.copied_to]
     try:
         return [*paths, open_store(root).folder]
     except AfterwordError:
@@ -194,8 +195,9 @@ def _critical_findings(_: Workspace, project: Project) -> Iterator[_Told]:
 
 def _preferences(workspace: Workspace, project: Project) -> Iterator[_Told]:
     store = workspace.opened("user", project=project)
-    for each in reversed(preferences.current(store)):
-        name, path = preferences.id_of(each), store.root / preferences.FILE
+    is_heeded = workspace.trust(project).covers(store.root)
+    for each, path in reversed(personal.in_force(store, is_heeded).values()):
+        name = preferences.id_of(each)
         record = Record(id=name, kind="user", path=path, title=each.text, text=each.quote)
         yield record, [wording.entry(each.text, each.origin)]
 

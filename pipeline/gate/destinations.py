@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from afterword.config.errors import InputError
 from afterword.config.settings import ProjectStore
 from afterword.pipeline.blocks.kinds import (
+    GLOBAL,
     Block,
     DecisionBlock,
     EpisodeBlock,
@@ -29,10 +30,11 @@ from afterword.pipeline.stores.opened import Opened
 from afterword.pipeline.stores.places import Places
 from afterword.pipeline.stores.protocol import records_at
 from afterword.pipeline.stores.state import context, focus, layout
-from afterword.pipeline.stores.user import decisions, preferences, recording
+from afterword.pipeline.stores.user import decisions, personal, preferences, recording
 from afterword.pipeline.stores.user.decisions import Decision
 from afterword.pipeline.stores.user.preferences import Preference
-from afterword.pipeline.stores.user.shelf import UserStore
+from afterword.pipeline.stores.user.shelf import PreferenceStore, UserStore
+from afterword.pipeline.stores.user.texts import folded
 from afterword.pipeline.text.dates import local_now, modified_at
 from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.workspace import Workspace
@@ -78,8 +80,15 @@ def place(workspace: Workspace, project: Project, block: Block, caller: Caller) 
     holds = [Hold.SENSITIVE] * bool(class_of(block.all_text, workspace.sensitive_classes(project)))
     if isinstance(block, EpisodeBlock):
         return Destination(checkout, None, [*holds, Hold.DRAFT])
-    path = _file_of(places, block)
-    holds += [Hold.SHARED] * (caller == "background" and would_share(path))
+    if isinstance(block, PreferenceBlock):
+        said = f"{block.detail}\n{block.persons_words}"
+        is_local = block.scope != GLOBAL and personal.names_project(said, project.name)
+        # Another project may not know the topic to be sensitive.
+        folder = places.own_preferences if is_local or holds else places.preferences
+        path = folder / preferences.FILE
+    else:
+        path = _file_of(places, block)
+        holds += [Hold.SHARED] * (caller == "background" and would_share(path))
     holds += [Hold.INFERRED] * (not block.validated)
     if isinstance(block, FocusBlock):
         if _has_newer_focus(workspace.opened("state", project=checkout), block):
@@ -87,7 +96,8 @@ def place(workspace: Workspace, project: Project, block: Block, caller: Caller) 
         return Destination(checkout, path, holds)
     if caller == "background" and block.title in SINGLE_VALUED:
         return Destination(checkout, path, holds)  # The later statement stands, unreviewed.
-    return Destination(checkout, path, holds, namesake=_namesake(places, path, block))
+    namesake = _namesake(workspace.opened("user", project=checkout), block)
+    return Destination(checkout, path, holds, namesake=namesake)
 
 
 def shares_name(one: Block, other: Block) -> bool:
@@ -132,8 +142,12 @@ def write(
             stated = Preference(
                 block.title, block.detail, not block.validated, group="", quote=quote
             )
-            noted = recording.prefer(workspace.opened("user", files, to.checkout), stated, moment)
-            return Written(_file_of(places, block), preferences.id_of(noted.preference))
+            assert to.path
+            store = workspace.opened("user", files, to.checkout)
+            here = to.path.parent != places.preferences
+            may_copy = workspace.may_copy_preferences(to.checkout)
+            noted = recording.prefer(store, stated, moment, here, may_copy)
+            return Written(to.path, preferences.id_of(noted.preference))
 
 
 def _of_memory(
@@ -154,15 +168,19 @@ def _of_memory(
 def _file_of(places: Places, block: Block) -> Path:
     if block.record == "focus":
         return layout.paths(places.state)["context"]
-    return places.user / (preferences.FILE if block.record == "preference" else decisions.FILE)
+    return places.user / decisions.FILE
 
 
-def _namesake(places: Places, path: Path, block: Block) -> Record | None:
+def _namesake(store: Opened, block: Block) -> Record | None:
     """One from the same words is only this block, worded anew."""
-    store, quote = UserStore(places), block.persons_words
-    archives = sorted(places.user.glob(decisions.ARCHIVES)) if block.record == "decision" else []
-    for file in (path, *archives):
-        for _, _, record in records_at([store], file):
+    places, quote = store.places, block.persons_words
+    files = [places.user / decisions.FILE, *sorted(places.user.glob(decisions.ARCHIVES))]
+    if block.record == "preference":
+        is_own = not would_share(places.user / preferences.FILE)
+        standing = personal.in_force(store, is_own).get(folded(block.title))
+        files = [standing[1]] if standing else []
+    for file in files:
+        for _, _, record in records_at([UserStore(places), PreferenceStore(places)], file):
             name = record.title.partition(": ")[0] if record.type == "preference" else record.title
             is_open = record.claim and not record.superseded_by
             is_other = record.claim != block.claim and not (quote and quote in record.text)

@@ -278,7 +278,7 @@ def _remove(
     for each in replaced:
         _hand_on(files, each.store, each, _heir(found, loss.records))
     store.remove(files, record)
-    graves = workspace.store(project, background=True)
+    graves = workspace.store(project, background=True) if found.project else workspace.global_store
     if isinstance(store, MemoryStore) and workspace.trust(project).covers(store.root):
         graves = store
     _bury(

@@ -120,7 +120,7 @@ def _other_records(workspace: Workspace, entries: Sequence[Entry]) -> list[Locat
             repeats = workspace.backlog.repeats_of(each.record.id) if behind else []
             if behind and all(entry in entries for entry in (*behind, *repeats)):
                 found.append(each)
-    return found
+    return list({(each.record.path, each.record.id): each for each in found}.values())
 
 
 def _gone_with(workspace: Workspace, subject: str) -> list[str]:

@@ -86,7 +86,9 @@ def blocks_behind(workspace: Workspace, found: Located) -> list[Entry]:
         return []
     return [
         entry
-        for entry in workspace.backlog.entries("written", [found.project])
+        for entry in workspace.backlog.entries(
+            "written", [found.project] if found.project else None
+        )
         if entry.block.record in (record.type, record.kind)
         and (
             entry.block.claim == record.claim

@@ -25,6 +25,7 @@ STORES = (
     Listed("episodes.shelf.EpisodeStore", lambda at: [at.episodes]),
     Listed("state.shelf.StateStore", lambda at: [at.state], decides=True),
     Listed("user.shelf.UserStore", lambda at: [at.user, at.records], "thoughts", decides=True),
+    Listed("user.shelf.PreferenceStore", lambda at: [at.preferences], decides=True),
 )
 
 

@@ -1,13 +1,13 @@
 """Have git ignore paths, adding only the lines that are missing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.markdown.editing import Files
 from afterword.pipeline.storage.files import Edit
-from afterword.pipeline.storage.git import find_checkout, tracked_files
+from afterword.pipeline.storage.git import find_checkout, tracked_files, would_share
 from afterword.pipeline.stores.places import Places
 
 
@@ -35,6 +35,16 @@ def excluding(places: Places, written: Sequence[Path]) -> Edit | None:
         if f"/{name}/" not in document.lines and not _is_shared_state(places, folder):
             document.insert(len(document.lines), [f"/{name}/"])
     return document.edit() if document.lines else None
+
+
+def kept_from_git(places: Places, paths: Sequence[Path], write: Callable[[Edit], None]) -> bool:
+    """Whether git will leave these personal files out, once they are excluded."""
+    inside = [path for path in paths if path.is_relative_to(places.root)]
+    if not set(tracked_files(places.root, inside) or ()).isdisjoint(paths):
+        return False
+    if edit := excluding(places, paths):
+        write(edit)
+    return not any(map(would_share, paths))  # A repository's `.gitignore` can overrule the list.
 
 
 def _is_shared_state(places: Places, folder: Path) -> bool:

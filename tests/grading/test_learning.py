@@ -135,9 +135,9 @@ def test_a_newer_focus_is_kept_and_an_older_one_becomes_a_note(opted_in, project
 
 
 def test_a_tracked_file_is_not_written_unasked(opted_in, project, transcript):
-    git(project, "add", "-f", PREFERENCES)
+    git(project, "add", "-f", PREFERENCES, DECISIONS)
     afterword.run(transcript(*SESSION))
-    assert held("preference")[0].reasons == ["SHARED"]
+    assert held("decision")[0].reasons == ["SHARED"] and "short" in afterword.brief().text
     assert "short" not in (project / PREFERENCES).read_text()
 
 

@@ -110,7 +110,7 @@ def test_the_selected_are_forgotten_in_one_batch_for_each_project(client, tmp_pa
     assert listed() == before
     (other := tmp_path / "shop").mkdir()
     for where, quote in (None, "for the app"), (other, "for the shop"):  # They get the same id.
-        afterword.user.prefer("Export format", "Parquet", quote=quote, project=where)
+        afterword.user.prefer("Export format", "Parquet", quote=quote, here=True, project=where)
     page = client.get("memories?q=&all=1")
     told = words(press(client, page.text, "Forget <output", **ticked(page, "for the shop", OLD)))
     assert "for the app" in told and "for the shop" not in told and OLD not in listed()

@@ -10,14 +10,16 @@ from afterword.commands.user._shared import Issues, ReRaise, settled_lines
 from afterword.declaring import Folder, Help, command
 from afterword.phrases import counted, short_path
 from afterword.pipeline.jobs import disputes
+from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.markdown.fields import quoted
 from afterword.pipeline.stores.user import decisions as log
-from afterword.pipeline.stores.user import folder, recording
+from afterword.pipeline.stores.user import folder, personal, recording
 from afterword.pipeline.stores.user.decisions import Decision
-from afterword.pipeline.stores.user.preferences import Preference, current, history
+from afterword.pipeline.stores.user.preferences import Preference
 from afterword.pipeline.stores.user.recording import Decided, Noted
 from afterword.pipeline.stores.user.texts import issue_names
-from afterword.pipeline.text.words import one_line
+from afterword.pipeline.text.decoding import well_formed
+from afterword.pipeline.text.words import one_line, shorten
 
 _Said = Annotated[date | None, Help("When it was said. Default: today.", "--date")]
 
@@ -38,11 +40,15 @@ def prefer(
     inferred: Annotated[bool, Help("Seen in the user's choices, and not stated.")] = False,
     quote: Annotated[str, Help("The user's exact words.")] = "",
     said: _Said = None,
+    here: Annotated[bool, Help("For this project only.")] = False,
     project: Folder = None,
 ) -> Noted:
-    """Record a preference. The latest wins, and the other is kept as superseded."""
-    with opened("user", project, f"noted the preference {key}") as store:
-        return recording.prefer(store, Preference(key, value, inferred, None, group, quote), said)
+    """Record a preference for every project. The latest wins; the other is kept as superseded."""
+    given = Preference(key, value, inferred, None, group, quote)
+    reason = shorten(well_formed(f"noted the preference {key}"), 2100)
+    with open_workspace(project) as workspace, workspace.editing(reason) as files:
+        may_copy = workspace.may_copy_preferences(workspace.project)
+        return recording.prefer(workspace.opened("user", files), given, said, here, may_copy)
 
 
 def _preference_lines(found: list[Preference]) -> Iterator[str]:
@@ -59,9 +65,9 @@ def preferences(
     superseded: Annotated[bool, Help("With the superseded.", "--history")] = False,
     project: Folder = None,
 ) -> list[Preference]:
-    """List the preferences."""
+    """List the preferences that apply in this project."""
     with opened("user", project) as store:
-        return (history if superseded else current)(store)
+        return (personal.history if superseded else personal.current)(store)
 
 
 def _decided_lines(decided: Decided) -> Iterator[str]:

@@ -60,6 +60,10 @@ def current(store: Opened) -> list[Preference]:
     return [each for each, _ in located if not each.superseded]
 
 
+def named(store: Opened, key: str) -> Preference | None:
+    return next((each for each in current(store) if folded(each.key) == folded(key)), None)
+
+
 def history(store: Opened) -> list[Preference]:
     """The superseded ones too, in the file's order."""
     return [each for each, _ in _judged(_located(salvage.read(store, FILE)))]
@@ -83,6 +87,16 @@ def remove(store: Opened, id: str) -> None:
     same = [item for _, each, item in found if folded(each.text) in texts]
     for item in sorted(same, key=lambda item: -item.start):
         store.open(FILE).replace(item.start, item.stop, [])
+
+
+def overwrite(store: Opened, key: str, new: Preference | None) -> None:
+    """As a hand edit does: nothing is kept of what stood."""
+    document = store.open(FILE)
+    for each, item in reversed(_located(salvage.read(store, FILE))):
+        if folded(each.key) == folded(key) and not each.superseded:
+            document.replace(item.start, item.stop, [])
+    if new:
+        _add(document, new.group or STYLE, _lines(new))
 
 
 def retire(store: Opened, id: str, day: date) -> None:
@@ -114,11 +128,8 @@ def parse_line(text: str) -> Preference | None:
     )
 
 
-def put(store: Opened, new: Preference, said: Said) -> tuple[Preference, Preference | None]:
-    """Gives the preference that stands afterwards, and the one that it replaced.
-
-    Without a group, `new` takes that of the line it replaces.
-    """
+def put(store: Opened, new: Preference, said: Said) -> None:
+    """Without a group, `new` takes that of the line it replaces."""
     if (read_back := parse_line(_line(new)[2:])) is None or read_back.key != new.key:
         raise InputError(f"`{new.key}` cannot be a key. Leave out its colons and asterisks.")
     located = _located(salvage.read(store, FILE))
@@ -126,15 +137,14 @@ def put(store: Opened, new: Preference, said: Said) -> tuple[Preference, Prefere
     standing = [(p, item) for p, item in same if not p.superseded]
     document = store.open(FILE, EMPTY)
     if not standing:
-        new = replace(new, group=new.group or STYLE)
-        _add(document, new.group, _lines(new))
-        return new, None
+        _add(document, new.group or STYLE, _lines(new))
+        return
     old, place = max(reversed(standing), key=lambda pair: _recency(pair[0]))
     is_repeat = folded(old.value) == folded(new.value)
     if said.precedes(old.day, old.moment):
         if not is_repeat and not any((p.value, p.day) == (new.value, new.day) for p, _ in same):
             _add(document, SUPERSEDED, _lines(new, f" (superseded {old.day})"))
-        return old, None
+        return
     new = replace(new, key=old.key, group=new.group or old.group)
     if is_repeat:
         inferred, quote = new.inferred and old.inferred, new.quote or old.quote
@@ -153,7 +163,6 @@ def put(store: Opened, new: Preference, said: Said) -> tuple[Preference, Prefere
         _add(document, new.group, _lines(new))
     if retired:
         _add(document, SUPERSEDED, retired)
-    return new, None if is_repeat else replace(old, superseded=True, superseded_on=said.day)
 
 
 def _judged(found: _Located) -> _Located:

@@ -1,6 +1,7 @@
 """Every change to the user context, screened, and with its effects on the other files."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -8,11 +9,14 @@ from afterword.config.errors import InputError
 from afterword.pipeline.stores.opened import Opened
 from afterword.pipeline.stores.user import (
     availability,
+    copies,
     decisions,
     folder,
     handoff,
     pending,
+    personal,
     preferences,
+    salvage,
     texts,
     views,
 )
@@ -81,8 +85,17 @@ class Availability:
     """The queue, on a return to `active`."""
 
 
-def prefer(store: Opened, given: Preference, said: date | None = None) -> Noted:
-    """`said` is a day or, better, a moment. An older statement never displaces a newer one."""
+def prefer(
+    store: Opened,
+    given: Preference,
+    said: date | None = None,
+    here: bool = False,
+    may_copy: bool = True,
+) -> Noted:
+    """In the home, for every project or only `here`, with a copy in the project's own file.
+
+    `said` is a day or, better, a moment. An older statement never displaces a newer one.
+    """
     when = Said.of(said, store.now)
     new = replace(
         inputs.lines(given, "value"),
@@ -94,9 +107,23 @@ def prefer(store: Opened, given: Preference, said: date | None = None) -> Noted:
     if folded(new.group) == folded(preferences.SUPERSEDED):
         raise InputError("`Superseded` holds replaced preferences. Name another group.")
     screened(new.text, "the preference")  # A credential may show only beside its label.
-    with folder.changing(store, views.COMMUNICATION):
-        standing, replaced = preferences.put(store, new, when)
-    applied = folded(standing.value) == folded(new.value)
+    copies.settle(store)
+    with folder.changing(store, views.COMMUNICATION) if may_copy else nullcontext():
+        old = personal.named(store, new.key)
+        original = _put_in_home(store, new, old, when, here)
+        standing, line = preferences.named(original, new.key), preferences.named(store, new.key)
+        assert standing
+        is_current = _agree(standing, new)
+        if may_copy and (is_current or (line and when.precedes(line.day, line.moment))):
+            preferences.put(store, new, when)
+            if (line := preferences.named(store, new.key)) and _agree(line, standing):
+                copies.note(original, store, new.key)
+    copies.settle(store)
+    standing = personal.named(store, new.key) or standing
+    applied = _agree(standing, new)
+    replaced = None
+    if old and applied and not _agree(old, new):
+        replaced = replace(old, superseded=True, superseded_on=when.day)
     return Noted(
         preference=standing,
         replaced=replaced,
@@ -104,6 +131,30 @@ def prefer(store: Opened, given: Preference, said: date | None = None) -> Noted:
         needs_confirmation=replaced is not None and not replaced.inferred,
         confirmation=f"{'Noted' if applied else 'Kept the newer'}: {standing.text}",
     )
+
+
+def _put_in_home(
+    store: Opened, new: Preference, old: Preference | None, when: Said, here: bool
+) -> Opened:
+    """Gives the folder that holds it. `old` is what applies so far, wherever that is written."""
+    general, own = personal.in_home(store)
+    for side in (general, own):
+        salvage.repair(side, side.root / preferences.FILE)
+    if old:
+        inferred = new.inferred and (old.inferred or not _agree(old, new))
+        new = replace(new, key=old.key, group=new.group or old.group, inferred=inferred)
+    exception = None if here else preferences.named(own, new.key)
+    if exception and not when.precedes(exception.day, exception.moment):
+        if _agree(exception, new):
+            preferences.overwrite(own, new.key, None)
+        else:
+            preferences.retire(own, preferences.id_of(exception), when.day)
+    preferences.put(original := own if here else general, new, when)
+    return original
+
+
+def _agree(one: Preference, other: Preference) -> bool:
+    return folded(one.value) == folded(other.value)
 
 
 def decide(

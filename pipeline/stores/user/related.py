@@ -6,7 +6,7 @@ from datetime import date
 
 from afterword.pipeline.markdown import escaping, fields
 from afterword.pipeline.stores.opened import Opened
-from afterword.pipeline.stores.user import decisions, pending, preferences
+from afterword.pipeline.stores.user import decisions, pending, personal, preferences
 from afterword.pipeline.stores.user.records import approvals
 from afterword.pipeline.stores.user.restoring import item_line, listed
 from afterword.pipeline.stores.user.texts import folded
@@ -68,7 +68,7 @@ def precedents(store: Opened, search: Search) -> Precedents:
         rejected=any(each.is_rejection for each in found),
         deferred=decisions.DEFERRED in verdicts or any(i.kind == "deferred" for i in waiting),
         pending=waiting,
-        style=[each for each in preferences.current(store) if each.is_style],
+        style=[each for each in personal.current(store) if each.is_style],
     )
 
 

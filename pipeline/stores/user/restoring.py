@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from afterword.pipeline.markdown import escaping
 from afterword.pipeline.stores.opened import Opened
-from afterword.pipeline.stores.user import decisions, handoff, issue_block, pending, preferences
+from afterword.pipeline.stores.user import (
+    decisions,
+    handoff,
+    issue_block,
+    pending,
+    personal,
+    preferences,
+)
 from afterword.pipeline.stores.user.texts import folded
 
 _SWITCH = "show session summary"
@@ -30,7 +37,7 @@ class Restored:
 
 
 def restore(store: Opened, issue: Sequence[issue_block.Value] = ()) -> Restored:
-    general = preferences.current(store)
+    general = personal.current(store)
     of_issue = (preferences.parse_line(v.value) for v in issue if v.key == issue_block.PREFERENCE)
     overridden = {folded(each.key) for each in of_issue if each}
     return Restored(

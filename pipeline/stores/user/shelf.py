@@ -7,6 +7,7 @@ from datetime import date, datetime
 from functools import partial
 from pathlib import Path
 
+from afterword.config.errors import InputError
 from afterword.pipeline.blocks.kinds import decision_claim, preference_claim
 from afterword.pipeline.markdown import fields, frontmatter, sections, tables
 from afterword.pipeline.markdown.document import Document
@@ -15,10 +16,12 @@ from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.stores.opened import Opened
 from afterword.pipeline.stores.places import Places
 from afterword.pipeline.stores.user import (
+    copies,
     decisions,
     folder,
     handoff,
     pending,
+    personal,
     preferences,
     salvage,
     views,
@@ -79,6 +82,45 @@ class UserStore:
         return True
 
 
+@dataclass(frozen=True)
+class PreferenceStore:
+    """The preferences in the home: those for every project, and those for this one."""
+
+    places: Places
+
+    def shelves(self) -> list[Shelf]:
+        at, parse = self.places, partial(_records, Files([self.places.home]))
+        owners = {at.preferences: "", at.own_preferences: at.key}
+        return [Shelf(root, key, parse, only=(preferences.FILE,)) for root, key in owners.items()]
+
+    def remove(self, files: Files, record: Record) -> None:
+        store = Opened(files, record.path.parent, self.places)
+        for id, each, _ in preferences.identified(salvage.read(store, preferences.FILE)):
+            if id == record.id:
+                preferences.remove(store, id)
+                copies.remove(store, each)
+
+    def supersede(self, files: Files, record: Record, successor: str) -> bool:
+        if successor:
+            store = Opened(files, record.path.parent, self.places)
+            preferences.retire(store, record.id, store.now.date())
+            copies.settle(store)
+        return bool(successor)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _UserShelf(Shelf):
+    rests_on: tuple[Path, ...]
+    """The home's preferences. When they change, the project's have to be read again."""
+
+    def listing(self) -> list[tuple[str, int, int]]:
+        changed = sum(path.stat().st_ctime_ns for path in self.rests_on if path.is_file())
+        return [
+            (name, size, at ^ (changed >> 1) if name == preferences.FILE else at)
+            for name, size, at in super().listing()
+        ]
+
+
 def _cut_from_log(document: Document, name: str) -> None:
     """The entry whose heading holds the name, and the table's row that it opens."""
     named = re.compile(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])")
@@ -93,9 +135,10 @@ def _cut_from_log(document: Document, name: str) -> None:
 
 def own_shelves(places: Places) -> list[Shelf]:
     """Only the files whose formats this store knows."""
-    parse = partial(_records, Files(places.trusted))
+    parse = partial(_beside_the_home, places)
+    home = (places.preferences / preferences.FILE, places.own_preferences / preferences.FILE)
     return [
-        Shelf(places.user, places.key, parse, only=_own_files(places)),
+        _UserShelf(places.user, places.key, parse, only=_own_files(places), rests_on=home),
         Shelf(places.records, places.key, parse, only=_RECORD_FILES),
     ]
 
@@ -103,6 +146,28 @@ def own_shelves(places: Places) -> list[Shelf]:
 def _own_files(places: Places) -> tuple[str, ...]:
     archives = (f"archive/{path.name}" for path in sorted(places.user.glob(decisions.ARCHIVES)))
     return handoff.FILE, preferences.FILE, pending.FILE, decisions.FILE, *archives
+
+
+def _beside_the_home(places: Places, path: Path, content: bytes) -> list[Record]:
+    """Without copies of the home's preferences, and with a mark on the lines that those outrank."""
+    records = _records(files := Files([*places.trusted, places.home]), path, content)
+    if path.name != preferences.FILE:
+        return records
+    store = Opened(files, places.user, places)
+    try:
+        homes = [each for side in personal.in_home(store) for each in preferences.history(side)]
+        ranking = personal.in_force(store)
+    except InputError:
+        return records  # The home's own shelf names the file.
+    copied = {(folded(each.text), each.superseded) for each in homes}
+    lines = preferences.identified(salvage.readable(path, content))
+    own = []
+    for record, (_, each, _) in zip(records, lines, strict=True):
+        winner, file = ranking.get(folded(each.key), (each, path))
+        by = record.superseded_by if file == path else preferences.id_of(winner)
+        if not {(folded(each.text), each.superseded), (folded(each.text), bool(by))} & copied:
+            own.append(replace(record, superseded_by=by))
+    return own
 
 
 def _records(files: Files, path: Path, content: bytes) -> list[Record]:
