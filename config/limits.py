@@ -1,4 +1,4 @@
-"""The most that afterword reads. Each is far above real use; docs/formats.md lists them."""
+"""The most that afterword reads. docs/formats.md and docs/transcripts.md list them."""
 
 MB = 1_000_000
 
@@ -23,6 +23,13 @@ LONGEST_REWIND = 20_000_000
 """The prose that is held until it is known which branch of a session is live."""
 LONGEST_LINE = 1_000_000
 """Of a report in Markdown or CSV, a memory file or a run of an audit."""
+
+MOST_COMMITS = 20_000
+"""The newest of a repository, by anybody, among which the person's own are looked for."""
+FIRST_COMMITS = 500
+"""The person's messages that the first look into a project takes. Older ones are never read."""
+MONTHS_OF_COMMITS = 12
+"""The latest in which the person committed. Each is a session, and so takes a call."""
 
 UNDO_DAYS = 30
 """How long a batch can be undone, and so how long rejected and forgotten text is kept."""

@@ -75,7 +75,10 @@ class Limits(Section):
 
 
 class Transcripts(Section):
-    discover: bool = Field(default=True, description="Look in the agents' own folders.")
+    discover: bool = Field(
+        default=True, description="Look in the agents' own folders, and in known projects."
+    )
+    commits: bool = Field(default=True, description="Read your own commit messages too.")
     folders: list[UserPath] = Field(
         default=[], description="More folders to search, such as repositories with Aider history."
     )

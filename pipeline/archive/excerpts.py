@@ -36,9 +36,15 @@ def _of_page(path: Path) -> tuple[list[Values], str | None]:
 
 
 def _rows_of(head: Head, said: Sequence[Said]) -> Iterator[Values]:
-    session = head.path.name, head.session_id, head.transcript, head.agent, head.folder
     ended, seen = int(head.ended.timestamp()), set()
     for turn, each in enumerate(said):
+        session = (
+            head.path.name,
+            head.session_id,
+            head.transcript,
+            head.source_of(each),
+            head.folder,
+        )
         for part, text in enumerate(sections(each.text * (each.text != FORGOTTEN), _BYTES)):
             key = int.from_bytes(hashlib.sha1(text.encode()).digest()[:7])
             if key not in seen:

@@ -14,6 +14,7 @@ from afterword.pipeline.markdown import frontmatter
 from afterword.pipeline.text.dates import parse_time, timestamp
 from afterword.pipeline.text.decoding import decode, tidied, whole_number
 from afterword.pipeline.text.digests import digest
+from afterword.pipeline.transcripts import commits
 from afterword.pipeline.transcripts.turns import Role
 
 Form = Literal["said", "answered", "pasted", "ran"]
@@ -21,10 +22,12 @@ Form = Literal["said", "answered", "pasted", "ran"]
 
 FORGOTTEN = "[forgotten]"
 """Stands in for a sentence."""
+COMMIT = "commit "
 
 _HEADING = re.compile(r"(?m)^(#.*)$")
 _TURN = re.compile(
-    r"(?i)## (user|assistant) (said|answered|pasted|ran), ([^,]+)(?:, line (\d+))?\s*"
+    r"(?i)## (user|assistant) (said|answered|pasted|ran), ([^,]+)"
+    r"(?:, line (\d+)|, commit (\w+))?\s*"
 )
 _QUOTE_MARK = re.compile(r"(?m)^> ?")
 _MOST_LINES_OF_A_HEAD = 100
@@ -38,6 +41,7 @@ class Said(NamedTuple):
     line: int | None
     """Where the turn stands in the original transcript."""
     at: datetime
+    commit: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +62,15 @@ class Head:
     def project(self) -> str:
         return self.path.parent.name
 
+    @property
+    def is_conversation(self) -> bool:
+        """Whether the person held it, so that it tells where their work stood."""
+        return not self.subagent and self.agent != commits.NAME
+
+    def source_of(self, said: Said) -> str:
+        """The agent, or for a commit its name."""
+        return f"{COMMIT}{said.commit}" if said.commit else self.agent
+
 
 def name_of(session: str, *identity: str) -> str:
     readable = "-".join(re.findall("[a-z0-9]+", session.lower()))[:36] or "session"
@@ -75,6 +88,7 @@ def written(head: Head, said: Sequence[Said]) -> bytes:
     lines += [*["subagent: true"] * head.subagent, "---"]
     for each in said:
         place = f", line {each.line}" if each.line else ""
+        place = f", commit {each.commit}" if each.commit else place
         heading = f"## {each.speaker} {each.form}, {timestamp(each.at)}{place}"
         lines += ["", heading, "", "> " + each.text.replace("\n", "\n> ")]
     return "\n".join([*lines, ""]).encode(errors="replace")
@@ -106,5 +120,5 @@ def said_in(content: bytes) -> list[Said]:
             raise ValueError(f"`{heading[:60]}` does not name a speaker and a time")
         if body := _QUOTE_MARK.sub("", quote).strip():
             who, how = cast(Role, turn[1].lower()), cast(Form, turn[2].lower())
-            said.append(Said(who, how, body, whole_number(turn[4] or ""), at))
+            said.append(Said(who, how, body, whole_number(turn[4] or ""), at, turn[5] or ""))
     return said

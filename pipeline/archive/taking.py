@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from afterword.pipeline.archive.pages import Form, Said
 from afterword.pipeline.archive.spreading import spread
 from afterword.pipeline.storage.failures import explained
-from afterword.pipeline.transcripts import origins, reading
+from afterword.pipeline.transcripts import commits, origins, reading
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.requests import requested_topics
 from afterword.pipeline.transcripts.turns import Cursor, NotATranscriptError, Ran, Turn
@@ -47,8 +47,9 @@ def take(transcript: Transcript) -> Taken:
             taken.said.append(Said(event.role, "ran", event.text, event.line, at))
             continue
         taken.topics += requested_topics(event)
+        place = event.line, at, commits.hash_in(event.path)
         for part in origins.parts(event):
-            taken.said.append(Said(part.role, _form(part), part.text.strip(), event.line, at))
+            taken.said.append(Said(part.role, _form(part), part.text.strip(), *place))
     return taken
 
 

@@ -56,7 +56,7 @@ def last_session(workspace: Workspace, project: Project, unasked: bool) -> LastS
     held = [
         one_line(e.quote) for b in blocks if b.record == "memory" for e in b.evidence if e.quote
     ]
-    heads = [head for head in archive.heads(keys) if not head.subagent][:_MOST_SESSIONS]
+    heads = [head for head in archive.heads(keys) if head.is_conversation][:_MOST_SESSIONS]
     options, root = workspace.settings.transcripts, str(project.root)
     heads = [head for head in heads if not is_unwanted(head.folder or root, head.ended, options)]
     heads.sort(key=lambda head: _is_of_another_worktree(head, project))

@@ -26,6 +26,7 @@ from afterword.pipeline.storage.files import replace_file
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.text.dates import local_now
 from afterword.pipeline.text.digests import digest
+from afterword.pipeline.transcripts import commits
 from afterword.pipeline.transcripts.listing import Transcript, is_there
 from afterword.pipeline.transcripts.queue import is_too_old
 from afterword.pipeline.workspace import Workspace
@@ -164,18 +165,19 @@ class _Pass:
 
     def _apply_settings(self) -> None:
         days = self._options.archive_days
-        chosen = digest(days, *(folder.resolve() for folder in self._options.exclude))
+        without = [] if self._options.commits else [commits.NAME]
+        chosen = digest(days, *(folder.resolve() for folder in self._options.exclude), *without)
         today = "" if days is None else f"{local_now():%F}"
         if (self._rules.get("settings"), self._rules.get("day")) == (chosen, today):
             return
         roots = {each.key: str(each.root) for each in projects.known_projects(self._workspace.db)}
-        is_bounded = days is not None or self._options.exclude
+        is_bounded = days is not None or self._options.exclude or without
         heads = self._archive.heads(self._archive.projects() if is_bounded else ())
         unwanted = [
             head
             for head in heads
             for folder in (head.folder or roots.get(head.project, ""),)
-            if is_unwanted(folder, head.ended, self._options)
+            if is_unwanted(folder, head.ended, self._options) or head.agent in without
         ]
         with self._workspace.journal.locked():
             for head in unwanted:

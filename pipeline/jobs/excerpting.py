@@ -13,7 +13,7 @@ from afterword.config.errors import InputError
 from afterword.pipeline.archive import ranking
 from afterword.pipeline.archive.folder import is_unwanted
 from afterword.pipeline.archive.index import Tables
-from afterword.pipeline.archive.pages import Form, Said, excerpt_id
+from afterword.pipeline.archive.pages import COMMIT, Form, Said, excerpt_id
 from afterword.pipeline.archive.ranking import Span
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs.screening import Screen
@@ -47,6 +47,8 @@ class Excerpt(Value):
     said_at: datetime
     score: float
     agent: str
+    """For a commit message, `commit` and its hash."""
+    commit: str | None = None
     project: str
     source: Path
     """The session's page in the archive."""
@@ -70,6 +72,7 @@ class Spoken(Value):
     text: str
     line: int | None
     said_at: datetime
+    commit: str | None = None
 
 
 class Surroundings(Value):
@@ -118,7 +121,7 @@ class Excerpting:
         if not (was_answered or options.archive_days == 0 or workspace.archive.notes.exists()):
             from afterword.pipeline.jobs.sources import Sources
 
-            unread = bool(Sources(workspace).found)
+            unread = bool(Sources(workspace, with_commits=False).found)
         return Waiting(ungraded=ungraded, unembedded=self._unembedded, unread=unread)
 
     def search(self, question: Question) -> list[Excerpt]:
@@ -156,7 +159,7 @@ class Excerpting:
                 id=ids[place],
                 session_id=head.session_id,
                 transcript=head.transcript,
-                agent=head.agent,
+                agent=head.source_of(said[at]),
                 branch=head.branch,
                 source=head.path,
                 turns=[_spoken(ids[n], passed[numbers[n]]) for n in range(len(ids))[start:stop]],
@@ -213,6 +216,7 @@ class Excerpting:
             snippet=snippet,
             highlights=highlights,
             said_at=_moment(row["at"]),
+            commit=row["agent"].partition(COMMIT)[2] or None,
             score=round(row["score"], 4),
             source=self._workspace.archive.folder_of(row["project"]) / row["page"],
             **{name: row[name] for name in same},
@@ -224,8 +228,15 @@ def _moment(seconds: int) -> datetime:
 
 
 def _spoken(name: str, said: Said) -> Spoken:
-    speaker, form, text, line, at = said
-    return Spoken(id=name, speaker=speaker, form=form, text=redact(text), line=line, said_at=at)
+    return Spoken(
+        id=name,
+        speaker=said.speaker,
+        form=said.form,
+        text=redact(said.text),
+        line=said.line,
+        said_at=said.at,
+        commit=said.commit or None,
+    )
 
 
 def _span(firsts: Sequence[date | None], lasts: Sequence[date | None]) -> Span | None:

@@ -48,7 +48,7 @@ def past_sessions(
     owners = {key: each for each in seen for key in all_keys(workspace.db, each)}
     pages: dict[tuple[Project, str], list[Head]] = defaultdict(list)
     for head in workspace.archive.heads(owners):
-        if not head.subagent:
+        if head.is_conversation:
             pages[owners[head.project], head.session_id].append(head)
     found = list(islice(_sessions(workspace, pages, day), limit + 1))
     return sorted(found[:limit], key=lambda s: s.active_at, reverse=True), len(found) > limit

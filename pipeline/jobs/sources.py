@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from afterword.pipeline.jobs import repositories
 from afterword.pipeline.storage import projects
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.transcripts import discovery, placing
@@ -24,6 +25,8 @@ class Sources:
     """The folder that a hook gave with each path, for a transcript that does not name its own."""
     may_claim: bool = True
     """Whether a project that was named takes the transcripts of other folders too."""
+    with_commits: bool = True
+    """Finding them can take a git process, which a question does not wait for."""
     _projects: dict[tuple[str, str], Project] = field(default_factory=dict)
 
     @property
@@ -47,7 +50,8 @@ class Sources:
             return None
         if self.is_unplaced(cursor):
             return None
-        if (self.may_claim and workspace.project_is_explicit) or not cursor.folder:
+        is_claimed = self.may_claim and workspace.project_is_explicit and not transcript.commits
+        if is_claimed or not cursor.folder:
             return workspace.project
         if (place := (cursor.folder, cursor.remote)) not in self._projects:
             self._projects[place] = projects.identify(workspace.db, Path(place[0]), place[1])
@@ -79,6 +83,8 @@ class Sources:
             roots = {project.root for project in workspace.all_projects()}
             for each in (*discovery.in_agent_folders().values(), discovery.in_projects(roots)):
                 found += [(transcript, True) for transcript in each]
+            if options.commits and self.with_commits:
+                found += [(month, True) for month in repositories.months_of_commits(workspace)]
         # An agent creates the file before it has anything to write.
         return [
             (t, expected)

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from afterword.pipeline.storage.database import Database
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.text.digests import digest
-from afterword.pipeline.transcripts import listing, reading
+from afterword.pipeline.transcripts import commits, listing, reading
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.queue import SHORT_MARK, Queue, dumped
 from afterword.pipeline.transcripts.turns import Cursor, Injected, StartOver, Turn
@@ -62,7 +62,7 @@ class Intake:
                     seen, inherited = self._known_marks(cursor, is_whole)
                 if isinstance(event, Injected):
                     self._keep_injected(session, event.text)
-                if not isinstance(event, Turn):
+                if not isinstance(event, Turn) or (transcript.commits and commits.is_slight(event)):
                     continue
                 marks = reading.fingerprint(event)
                 present.add(own := marks[:SHORT_MARK])
@@ -71,7 +71,7 @@ class Intake:
                 if own in seen or own in inherited or is_copy:
                     continue
                 grew = True
-                path = transcript.path if cursor.end is not None else ""
+                path = transcript.path if cursor.end is not None else event.path
                 stored = dumped(replace(event, at=event.at or fallback, path=path))
                 self._db.run("INSERT OR IGNORE INTO seen_turns VALUES (?, ?)", session, marks)
                 self._db.run("INSERT INTO turns VALUES (NULL, ?, ?, ?)", session, marks, stored)
@@ -113,6 +113,11 @@ class Intake:
     def _kin(self, session: str) -> set[str]:
         """Its forks, what it was forked from, and theirs. Any of them may be read first."""
         found, left = {session}, [session]
+        if series := commits.series_of(session):  # A commit that is dated anew changes its month.
+            months = commits.session_name("*", series)
+            found.update(
+                n for (n,) in self._db.rows("SELECT id FROM sessions WHERE id GLOB ?", months)
+            )
         while left:
             left += (new := set(self._next_of_kin(left.pop())) - found)
             found |= new

@@ -2,13 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from afterword.pipeline.storage.files import size_in, stamp
 from afterword.pipeline.text.decoding import decode
 from afterword.pipeline.text.loose_json import Json
+from afterword.pipeline.transcripts.turns import Turn
 
 LOG_SUFFIXES = (".jsonl", ".jsonl.zst")
 # A subagent's findings reach its parent's transcript, so grading its own would pay twice.
@@ -17,7 +18,7 @@ _SKIPPED_FOLDERS = {".git", "node_modules", ".venv", "subagents", "memory", "too
 
 @dataclass(slots=True)
 class Transcript:
-    """A transcript file, or one session inside a database file."""
+    """A transcript file, or one session inside a database file or a repository."""
 
     path: str
     changed_at: float
@@ -26,6 +27,8 @@ class Transcript:
     database_session: str = ""
     messages: list[Json] | None = None
     """Set if a program handed the session in. It has no file, and `path` is its name."""
+    commits: Callable[[], list[Turn]] | None = None
+    """Set if the session is a month of commit messages. `path` is the project's folder."""
 
     @property
     def size(self) -> int:
@@ -42,7 +45,7 @@ def agent_folder(variable: str, default: str) -> Path:
 
 
 def is_there(key: str) -> bool:
-    return os.path.isfile(key) or os.path.isfile(key.rpartition("#")[0])
+    return os.path.isfile(key) or os.path.exists(key.rpartition("#")[0])
 
 
 def text_beside(path: Path) -> str:

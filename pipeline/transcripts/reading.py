@@ -15,6 +15,7 @@ from afterword.pipeline.text.decoding import well_formed
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.transcripts import (
+    commits,
     formats,
     opencode,
     origins,
@@ -57,22 +58,13 @@ def read(transcript: Transcript, cursor: Cursor, commands: bool = False) -> Iter
     """
     path, cursor.commands = Path(transcript.path), commands
     try:
-        if transcript.messages is not None:
-            cursor.agent, events = plain.NAME, plain.read_messages(transcript, cursor)
-        elif transcript.database_session:
-            cursor.agent = opencode.NAME
-            events = opencode.read_session(path, transcript.database_session, cursor)
-        else:
-            cursor.agent, reader = formats.recognise(path)
-            events = reader(path, cursor)
-        events = _counted_once(_trimmed(_of_a_person(events, cursor)))
         # Privacy is judged on whole turns, before anything is cut out of them.
-        for event in _trimmed(on_the_record(events, cursor)):
+        for event in _trimmed(_public(transcript, cursor)):
             if not isinstance(event, Ran):
                 text = redact(well_formed(_bounded(event, cursor)))
             elif not (text := fit_to_keep(well_formed(event.text))):
                 continue
-            if isinstance(event, Turn) and event.role == "user":
+            if isinstance(event, Turn) and event.role == "user" and not transcript.commits:
                 for tag in origins.unknown_tags(text):
                     cursor.note_unknown("envelope", f"<{tag}>")
             yield event if text == event.text else replace(event, text=text)
@@ -92,6 +84,24 @@ def read(transcript: Transcript, cursor: Cursor, commands: bool = False) -> Iter
             f"its lines are not valid JSON, or are over {LARGEST_RECORD // MB} MB each. "
             "Restore the file, or delete it."
         )
+
+
+def _public(transcript: Transcript, cursor: Cursor) -> Iterable[Event]:
+    path = Path(transcript.path)
+    if transcript.commits:
+        cursor.session_id, cursor.folder = transcript.database_session, transcript.path
+        cursor.agent = cursor.opening = commits.NAME  # It keeps its page, however it is rebased.
+        # No commit is a reply to the one before, so none takes another off the record.
+        return (each for turn in transcript.commits() for each in on_the_record([turn], Cursor()))
+    if transcript.messages is not None:
+        cursor.agent, events = plain.NAME, plain.read_messages(transcript, cursor)
+    elif transcript.database_session:
+        cursor.agent = opencode.NAME
+        events = opencode.read_session(path, transcript.database_session, cursor)
+    else:
+        cursor.agent, reader = formats.recognise(path)
+        events = reader(path, cursor)
+    return on_the_record(_counted_once(_trimmed(_of_a_person(events, cursor))), cursor)
 
 
 def _of_a_person(events: Iterable[Event], cursor: Cursor) -> Iterator[Event]:
@@ -159,6 +169,8 @@ def fingerprint(turn: Turn) -> str:
     A short turn has a second mark, which is the same whenever it is said.
     """
     words = " ".join(turn.text.split())
+    if commits.hash_in(turn.path):  # A copy of a commit may have another time, or lose a trailer.
+        return digest(words, length=20)
     # "yes" is new each time that it is said; a long text is not. A fork may give it another time.
     when = turn.at.strftime("%F %T") if turn.at else f"line {turn.line}"
     times = (when, "") if len(words) < 40 else ("",)

@@ -46,7 +46,7 @@ class Turn:
     origin: Origin = "typed"
     """As the format marks the whole message. `origins.parts` looks inside it."""
     path: str = ""
-    """Set if the session went on in another file than this turn's."""
+    """Set if the session went on in another file than this turn's, or if the turn is a commit."""
 
     @property
     def is_foreign(self) -> bool:
