@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from afterword.commands.reviewing import *
     from afterword.commands.saving import *
     from afterword.commands.searching import *
+    from afterword.commands.sharing import *
     from afterword.commands.steering import *
     from afterword.commands.upkeep import *
 

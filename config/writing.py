@@ -1,4 +1,4 @@
-"""Change settings in the home's `config.toml`, keeping its comments and layout."""
+"""Change settings in a TOML file, keeping its comments and layout."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,11 +7,11 @@ from typing import Any
 from afterword.config.loading import read_text
 
 
-def with_settings(home: Path, changes: Mapping[tuple[str, ...], object]) -> bytes:
+def with_settings(path: Path, changes: Mapping[tuple[str, ...], object]) -> bytes:
     """The file's new content. Each key is the path to a setting; a value of None removes it."""
     import tomlkit
 
-    document = tomlkit.parse(read_text(home / "config.toml"))
+    document = tomlkit.parse(read_text(path))
     for (*tables, name), value in changes.items():
         table: Any = document
         for key in tables:

@@ -4,8 +4,9 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from afterword.config.errors import AfterwordError, ConfigError
 from afterword.config.loading import PROJECT_FILE, load_project_file, load_settings
 from afterword.config.progress import Progress
 from afterword.config.settings import (
+    Layout,
     ProjectFile,
     ProjectOptions,
     ProjectStore,
@@ -20,7 +22,7 @@ from afterword.config.settings import (
     Severities,
 )
 from afterword.pipeline.blocks.backlog import Backlog
-from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.search.staleness import Staleness
 from afterword.pipeline.search.visibility import Visibility
 from afterword.pipeline.storage import projects, succession
@@ -31,7 +33,9 @@ from afterword.pipeline.storage.journal import Batch, Journal
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.storage.trust import Trust
 from afterword.pipeline.stores import borrowed, catalogue
-from afterword.pipeline.stores.memories import tombstones
+from afterword.pipeline.stores.memories import overlaps, tombstones
+from afterword.pipeline.stores.memories.overlaps import Overlaps
+from afterword.pipeline.stores.memories.parsing import Memory
 from afterword.pipeline.stores.memories.store import MemoryStore
 from afterword.pipeline.stores.places import Places, StoreName
 from afterword.pipeline.stores.protocol import Store
@@ -93,7 +97,8 @@ class Workspace:
     @property
     def global_store(self) -> MemoryStore:
         root = self.settings.global_store or Path("memory", "global")
-        return MemoryStore(self.home / root, self.settings.memory, "")
+        is_merged = self._is_merged and not self.settings.global_store
+        return MemoryStore(self.home / root, self.settings.memory, "", is_merged=is_merged)
 
     def store(self, project: Project, background: bool = False) -> MemoryStore:
         """Where the project's memories are written.
@@ -105,28 +110,68 @@ class Workspace:
             project.root / PROJECT_FILE
         )
         if local.memory:
-            named = local.memory.model_fields_set if is_heeded else ()
-            chosen = {name: getattr(local.memory, name) for name in named}
+            given = local.memory.model_fields_set if is_heeded else ()
+            chosen = {name: getattr(local.memory, name) for name in given}
             chosen["sensitive"] = local.memory.sensitive | layout.sensitive  # It can only add.
             layout = layout.model_copy(update=chosen)
-        for path, options in self._options(project):
-            if options.store:
-                return MemoryStore((path / options.store).resolve(), layout, project.key)
-        if local.store and is_heeded and not background:
-            return MemoryStore((project.root / local.store).resolve(), layout, project.key)
-        return MemoryStore(self._folder_in_home(project.key), layout, project.key)
+        named = (project.root / local.store).resolve() if local.store else None
+        roots = [(path / o.store).resolve() for path, o in self._options(project) if o.store]
+        roots = [r for r in roots if not (named and local.shared and r.is_relative_to(named))]
+        personal = MemoryStore(roots[0], layout, project.key) if roots else None
+        own = personal or self._in_home(project.key, layout)
+        if background or not (named and is_heeded):
+            return own
+        if local.shared:
+            is_joined = self.trust(project).covers(named)
+            return MemoryStore(named, layout, project.key, own) if is_joined else own
+        return personal or MemoryStore(named, layout, project.key)
+
+    def can_join(self, project: Project) -> bool:
+        """Whether the repository shares memories, and the person has yet to run `share`."""
+        local = self._project_file(project)
+        return bool(local.store and local.shared) and not self.store(project).is_shared
 
     def memory_stores(self, project: Project) -> list[MemoryStore]:
         """Every one that the project sees, its own first and the global one last."""
         own, local = self.store(project), self._project_file(project)
-        stores = [own]
-        if local.store and not any(options.store for _, options in self._options(project)):
-            root = (project.root / local.store).resolve()
-            stores.append(MemoryStore(root, local.memory or own.layout, project.key))
-        keys = projects.all_keys(self.db, project)
-        stores += [MemoryStore(self._folder_in_home(key), own.layout, key) for key in keys]
+        stores = [own, personal := own.personal or own]
+        if local.store and (local.shared or not any(o.store for _, o in self._options(project))):
+            root, layout = (project.root / local.store).resolve(), local.memory or own.layout
+            stores.append(
+                MemoryStore(root, layout, project.key, personal if local.shared else None)
+            )
+        stores += [self._in_home(key, own.layout) for key in projects.all_keys(self.db, project)]
         stores += self.memory_stores(project.inner) if project.inner else []
         return _distinct([*stores, self.global_store])
+
+    def sharing_projects(self) -> list[Project]:
+        """Those whose team the person has joined, this one first."""
+        found = []
+        for project in self.all_projects():
+            with suppress(AfterwordError, OSError):  # Work on that project reports it.
+                found += [project] * self.store(project).is_shared
+        return found
+
+    def overlaps(self, project: Project) -> Overlaps:
+        """Until the person has joined, what a clone brought says nothing about their own."""
+        stores = [store for store in self.memory_stores(project) if store.project]
+        if not any(store.is_shared for store in stores):
+            return Overlaps()
+        is_joined = self.store(project).is_shared
+        compared = [store for store in stores if is_joined or store.is_shared]
+        forgotten = {stone.id for store in stores for stone in tombstones.read(store)}
+        return overlaps.in_stores(compared, forgotten, self.home)
+
+    def unshared(self, project: Project) -> list[tuple[MemoryStore, Memory]]:
+        """The person's memories of the project that could go to its team."""
+        visibility = replace(self.visibility(project), code=Staleness(lambda _: None))
+        return [
+            (store, memory)
+            for store in self.memory_stores(project)
+            if store.project and not store.is_shared
+            for memory in store.memories()
+            if memory.ours and not memory.private and visibility.may_tell(memory)
+        ]
 
     def all_memory_stores(self) -> list[MemoryStore]:
         stores = [store for each in self.all_projects() for store in self.memory_stores(each)]
@@ -195,9 +240,21 @@ class Workspace:
             owner = next(owners, None) if everywhere else project
             return owner.root if owner and self.global_store.root not in path.parents else None
 
+        held, shared = self.backlog.disputed(), [s.root for s in stores if s.is_shared]
+        merged = cache(lambda: [self.overlaps(each) for each in seen])
+
+        def overlaps_of(record: Record) -> list[Overlaps]:
+            return merged() if shared and record.kind == "memory" else []
+
+        def is_disputed(record: Record) -> bool:
+            """An item that one person has yet to decide does not unsettle the team's memory."""
+            is_held = record.id in held and not any(map(record.path.is_relative_to, shared))
+            return is_held or any(each.is_disputed(record) for each in overlaps_of(record))
+
         return Visibility(
             forgotten={stone.id for store in stores for stone in tombstones.read(store)},
-            disputed=self.backlog.disputed(),
+            is_disputed=is_disputed,
+            shown_as=lambda record: "".join(o.shown_as(record) for o in overlaps_of(record)),
             classes=[kind for each in seen for kind in self.sensitive_classes(each)],
             is_trusted=is_trusted,
             today=local_now().date(),
@@ -347,7 +404,7 @@ class Workspace:
 
     def prepare(self, store: MemoryStore) -> None:
         """Get a store in the home ready for writing, under the lock. Any other is left alone."""
-        memory = self.home / "memory"
+        memory, store = self.home / "memory", store.personal or store
         if store.root.is_relative_to(memory):
             store.initialise()
             for name, content in _GIT_FILES.items():
@@ -384,8 +441,13 @@ class Workspace:
         wanted = filter(is_wanted, folders) if is_wanted(project.root) else ()
         return borrowed.of_agents(project.key, wanted)
 
-    def _folder_in_home(self, key: str) -> Path:
-        return self.home / "memory" / "projects" / key
+    def _in_home(self, key: str, layout: Layout) -> MemoryStore:
+        root = self.home / "memory" / "projects" / key
+        return MemoryStore(root, layout, key, is_merged=self._is_merged)
+
+    @cached_property
+    def _is_merged(self) -> bool:
+        return any((folder / ".git").exists() for folder in (self.home, self.home / "memory"))
 
     def _project_file(self, project: Project) -> ProjectFile:
         try:

@@ -43,6 +43,7 @@ HEADINGS = {
     "Every day": "recall excerpt recap sessions remember list review ui status brief",
     "Change your mind": "why edit pin unpin move forget ignore undo redo supersede promote",
     "The other memory systems": "findings episode state user",
+    "Sharing with colleagues": "share check",
     "Teams of agents": "team messages records",
     "Grading and upkeep": "run archive grade save pause resume maintain reindex eval",
     "For agents to call": "hook mcp",

@@ -8,7 +8,7 @@ from afterword.config.errors import InputError
 from afterword.config.settings import SMALLEST_BRIEF
 from afterword.declaring import Folder, Help, command
 from afterword.pipeline.blocks.kinds import Value
-from afterword.pipeline.brief import composing, wording
+from afterword.pipeline.brief import composing, news, wording
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.terminal import warning
 
@@ -23,6 +23,8 @@ class Brief(Value):
     held: int
     accept: list[str]
     """For the person: the command that accepts each waiting correction."""
+    notices: list[str] = []
+    """For the person, and given only once: what a clone or a pull has brought."""
 
 
 def _lines(known: Brief) -> Iterator[str]:
@@ -43,12 +45,13 @@ def brief(
     with open_workspace(project) as workspace:
         budget = tokens or workspace.settings.brief_tokens
         composed = composing.compose(workspace, workspace.project, budget)
-        notice = composing.notice_of_trust(workspace, workspace.project)
-    for problem in filter(None, [notice.removeprefix("afterword: "), *composed.problems]):
+        notices = news.take(workspace, workspace.project)
+    for problem in (*notices, *composed.problems):
         log.warning("%s", problem)
     return Brief(
         text=composed.text,
         tokens=wording.tokens(composed.text) if composed.text else 0,
         held=composed.held,
+        notices=notices,
         accept=[composing.accepting(entry) for entry in composed.corrections],
     )

@@ -19,6 +19,7 @@ from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.search.records import MOST_BORROWED
 from afterword.pipeline.storage.failures import database_fault, explained
 from afterword.pipeline.stores.borrowed import Borrowed, links_in
+from afterword.pipeline.stores.memories.parsing import conflict_in
 from afterword.pipeline.text import words
 from afterword.pipeline.transcripts import discovery, opencode, reading
 from afterword.pipeline.transcripts.intake import Intake
@@ -66,6 +67,7 @@ def _check_up(workspace: Workspace, project: Folder) -> Checkup:
         ("database", _check_database(workspace)),
         ("model", _check_model(workspace)),
         ("search", _check_search(workspace)),
+        ("memories", _check_memories(workspace)),
         ("notes", _check_notes(workspace)),
         ("transcripts", _check_transcripts(workspace)),
         ("queue", _check_queue(project)),
@@ -130,6 +132,23 @@ def _check_search(workspace: Workspace) -> Iterator[tuple[bool, str]]:
     if workspace.settings.embedder == DEFAULT_EMBEDDER and foreign > len(texts) / 5:
         fix = 'Set `embedder = "multilingual"` to find them by meaning.'
         yield True, f"many memories are not in English. {fix}"
+
+
+def _check_memories(workspace: Workspace) -> Iterator[tuple[bool, str]]:
+    project = workspace.project
+    if workspace.can_join(project):
+        yield False, "your team shares memories here. Run `afterword share` to join and trust them."
+    elif (store := workspace.store(project)).is_shared:
+        yield True, f"shared with your team in {store.root}"
+        if disputes := len(workspace.overlaps(project).disputes):
+            yield False, f"{disputes} contradiction(s) with the team's. Run `afterword review`."
+    elif waiting := workspace.untrusted(project):
+        yield True, f"{waiting[0]} came with the clone. It counts once you run `afterword trust`."
+    for each in workspace.memory_stores(project):
+        for path in (each.root / name for name, _, _ in sorted(each.shelf.listing())):
+            with suppress(OSError, ValueError):  # The search has named it.
+                if conflict := conflict_in(each.shelf.read(path)):
+                    yield False, f"{path}: {conflict}. Keep one side, and delete the markers."
 
 
 def _check_notes(workspace: Workspace) -> Iterator[tuple[bool, str]]:

@@ -21,6 +21,7 @@ from afterword.pipeline.jobs import browsing
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.pace import Estimate
 from afterword.pipeline.storage.database import LAST_RUN, PAUSED
+from afterword.pipeline.workspace import Workspace
 
 
 class Spending(Value):
@@ -120,7 +121,7 @@ def status(*, project: Folder = None) -> Status:
             waiting_for="; ".join(wait.reason for wait in waits if wait.kind != "next_run") or None,
             waits=waits,
             staged=workspace.backlog.count("staged"),
-            held=workspace.backlog.count("held"),
+            held=workspace.backlog.count("held") + _offered(workspace),
             failed=len(failures),
             failures=failures,
             paused=bool(db.mark(PAUSED)),
@@ -129,6 +130,14 @@ def status(*, project: Folder = None) -> Status:
             limits=workspace.settings.limits,
             calls=ledger.today(),
         )
+
+
+def _offered(workspace: Workspace) -> int:
+    if not workspace.sharing_projects():  # Most people are spared the import.
+        return 0
+    from afterword.pipeline.jobs import offers
+
+    return len([*offers.waiting(workspace)])
 
 
 @command("setup", "The models are ready.", json=lambda _: {"ready": True})

@@ -87,7 +87,7 @@ def init(
                 for line in _set_up(workspace.opened(store, files), store)
             ]
             if now_on != had:
-                changed = with_settings(workspace.home, {("projects", key, "learn"): now_on})
+                changed = with_settings(settings, {("projects", key, "learn"): now_on})
                 files.put(settings, changed)
     personal = [p for s in now_on for f in _personal(places, s) for p in f.glob("*.md")]
     tracked = sorted(set(tracked_files(places.root, personal) or []) & set(personal))

@@ -10,20 +10,24 @@ import afterword
 from afterword.config.errors import InputError
 from afterword.declaring import Folder, Help, Show, command
 from afterword.phrases import quote_lines, short_path
+from afterword.pipeline.blocks.kinds import Hold
 from afterword.pipeline.gate.report import SaveReport
-from afterword.pipeline.jobs import forgetting, reviewing
+from afterword.pipeline.jobs import forgetting, offers, reviewing
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.reviewing import Held
 from afterword.terminal import ask, ask_key, bold, print_lines
 
 _STORED = ("written", "duplicate")
+_FOR_TEAM = "Accepting what is FOR-TEAM puts it in the repository, without its quotes."
 _KEYS = "[a]ccept, keep [b]oth, [e]dit, [r]eject, [s]kip, accept the [g]roup, [u]ndo, [q]uit:"
 
 
 def review(*, project: Folder = None) -> list[Held]:
     """Every project's held items, each with its evidence and what it conflicts with."""
     with open_workspace(project) as workspace:
-        return reviewing.held_items(workspace)
+        stored = (offer.as_held() for offer in offers.waiting(workspace))
+        held = [*reviewing.held_items(workspace), *stored]
+        return sorted(held, key=lambda item: (item.project, item.reasons))
 
 
 def accept(
@@ -33,18 +37,29 @@ def accept(
     scope: str | None = None,
     keep_both: bool = False,
     create_folder: bool = False,
+    private: bool = False,
     project: Folder = None,
 ) -> SaveReport:
-    """Write a held item. What it contradicts is marked superseded, unless `keep_both` is set."""
+    """Write a held item. What it contradicts is marked superseded, unless `keep_both` is set.
+
+    One that is `FOR-TEAM` goes into the repository, unless it is to stay `private`.
+    """
     with open_workspace(project) as workspace:
+        if offer := offers.find(workspace, id):
+            return offers.accept(workspace, offer, text, keep_both, private)
         entry = reviewing.waiting_entry(workspace, id)
         block = reviewing.edited(entry.block, text, scope=scope)
-        return reviewing.accept(workspace, entry, block, keep_both, create_folder)
+        return reviewing.accept(workspace, entry, block, keep_both, create_folder, private)
 
 
 def reject(id: str, *, project: Folder = None) -> str:
-    """Turn a held item down for good. Returns the batch that `undo` takes."""
+    """Turn a held item down for good. Returns the batch that `undo` takes.
+
+    A memory that was only offered for the team stays, as the person's own.
+    """
     with open_workspace(project) as workspace:
+        if offer := offers.find(workspace, id):
+            return offers.reject(workspace, offer)
         return forgetting.reject(workspace, reviewing.waiting_entry(workspace, id))
 
 
@@ -53,7 +68,13 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         yield from _list_lines(result["held"])
     else:
         yield from (line for report in result["accepted"] for line in _accepted_lines(report))
-        yield from (f"Rejected {name}." for name in result["rejected"])
+        for name in result["rejected"]:
+            is_kept = name in result["kept_private"]
+            yield (
+                f"Kept {name} to yourself. `afterword forget` drops it."
+                if is_kept
+                else f"Rejected {name}."
+            )
 
 
 def _as_json(result: dict[str, Any]) -> dict[str, Any]:
@@ -79,6 +100,7 @@ def _review(
     scope: Annotated[str | None, Help("Store it in this scope.", "NAME")] = None,
     keep_both: Annotated[bool, Help("Do not supersede what it contradicts.")] = False,
     create_folder: Annotated[bool, Help("Create its folder if missing.")] = False,
+    private: Annotated[bool, Help("Do not share it with the team.")] = False,
     project: Folder,
     as_json: bool,
     show: Show,
@@ -94,10 +116,20 @@ def _review(
     for name in to_reject:
         reject(name, project=project)
     store = partial(
-        accept, text=text, scope=scope, keep_both=keep_both, create_folder=create_folder
+        accept,
+        text=text,
+        scope=scope,
+        keep_both=keep_both,
+        create_folder=create_folder,
+        private=private,
     )
     reports = [store(name, project=project) for name in to_accept]
-    return show({"accepted": reports, "rejected": to_reject})
+    kept = [item.id for item in held if item.id in to_reject and _is_only_offered(item)]
+    return show({"accepted": reports, "rejected": to_reject, "kept_private": kept})
+
+
+def _is_only_offered(item: Held) -> bool:
+    return item.reasons == [Hold.FOR_TEAM]
 
 
 def _ids(names: Sequence[str], held: Sequence[Held]) -> list[str]:
@@ -105,14 +137,21 @@ def _ids(names: Sequence[str], held: Sequence[Held]) -> list[str]:
     ids: list[str] = []
     for name in names:
         group = [item for item in held if name == "all" or name.upper() in item.reasons]
-        ids += [item.id for item in _without_rivals(group)] if group or name == "all" else [name]
+        if name.upper() == Hold.FOR_TEAM:  # Not what is held for another reason too.
+            group = [*filter(_is_only_offered, group)]
+        is_group = group or name in ("all", Hold.FOR_TEAM.lower(), Hold.FOR_TEAM)
+        ids += [item.id for item in _without_rivals(group)] if is_group else [name]
     return list(dict.fromkeys(ids))
 
 
 def _without_rivals(group: Sequence[Held]) -> list[Held]:
-    """Two held items that contradict each other need a choice, so no group takes them."""
+    """Two that contradict each other, both held or both stored, need a choice of their own."""
     ids = {item.id for item in group}
-    return [item for item in group if not (item.conflicts_with and item.conflicts_with.id in ids)]
+    return [
+        item
+        for item in group
+        if not (item.conflicts_with and (item.conflicts_with.id in ids or item.stored_in))
+    ]
 
 
 def _item_lines(item: Held) -> Iterator[str]:
@@ -149,6 +188,8 @@ def _list_lines(held: Sequence[Held]) -> Iterator[str]:
         yield from (line for item in group for line in _item_lines(item))
     advice = "Decide with `afterword review --accept ID` or `--reject ID`."
     yield advice if held else "Nothing is held."
+    if any(Hold.FOR_TEAM in item.reasons for item in held):
+        yield _FOR_TEAM + " With --private it stays yours."
 
 
 def _accepted_lines(report: SaveReport) -> Iterator[str]:
@@ -170,7 +211,8 @@ def _by_keyboard(held: list[Held], project: Folder) -> None:
     while left := [item for item in held if item.id not in skipped]:
         item = left[0]
         print_lines(["", _heading(item, left), *_item_lines(item)])
-        key = ask_key(_KEYS)
+        is_for_team = Hold.FOR_TEAM in item.reasons
+        key = ask_key(f"{_FOR_TEAM} Keep it [p]rivate, or {_KEYS}" if is_for_team else _KEYS)
         if key in ("q", "\x1b"):
             break
         if key == "s":
@@ -179,12 +221,17 @@ def _by_keyboard(held: list[Held], project: Folder) -> None:
             done.append(reject(item.id, project=project))
         elif key == "u" and done:
             print_lines([f"Undid: {afterword.undo(done.pop(), project=project).summary}"])
-        elif key in ("a", "b", "e", "g"):
+        elif key in ("a", "b", "e", "g") or (key == "p" and is_for_team):
             text = ask("New text:") if key == "e" else None
             for each in _without_rivals(_group_of(item, left)) if key == "g" else [item]:
                 create = "NEW-DIR" in each.reasons and ask_key("Create its folder? [y/N]") == "y"
                 report = accept(
-                    each.id, text=text, keep_both=key == "b", create_folder=create, project=project
+                    each.id,
+                    text=text,
+                    keep_both=key == "b",
+                    create_folder=create,
+                    private=key == "p",
+                    project=project,
                 )
                 print_lines(_accepted_lines(report))
                 done += filter(None, [report.batch])

@@ -25,7 +25,9 @@ def _listing_lines(found: Listing, all_projects: bool) -> Iterator[str]:
     for each in found.memories:
         marks = [*["pinned"] * each.pinned, *each.labels]
         place = each.project if all_projects or each.project == "global" else ""
-        facts = filter(None, [each.id, f"{each.recorded.astimezone():%F}", each.type, place])
+        facts = filter(
+            None, [each.id, f"{each.recorded.astimezone():%F}", each.type, place, each.author]
+        )
         is_titled = not each.text.startswith(each.title.rstrip("…"))
         title = f"{bold(each.title)}: " if is_titled else ""
         yield "".join(f"[{mark}] " for mark in marks) + title + shorten(each.text, _LONGEST_SHOWN)
@@ -94,10 +96,12 @@ def unpin(id: _Id, *, project: Folder = None) -> Changed:
         return steering.pin(workspace, id, False)
 
 
-def move(id: str, *, is_global: bool, project: Folder = None) -> Changed:
-    """Move a memory to the global store, or else to this project's. It keeps its id."""
+def move(
+    id: str, *, is_global: bool = False, shared: bool = False, project: Folder = None
+) -> Changed:
+    """Move a memory to the global store, the team's, or else this project's. It keeps its id."""
     with open_workspace(project) as workspace:
-        return steering.move(workspace, id, is_global)
+        return steering.move(workspace, id, is_global, shared)
 
 
 @command("move", partial(_changed_lines, "Moved", "is there already"))
@@ -105,13 +109,14 @@ def _move(
     id: _Id,
     *,
     is_global: Annotated[bool, Help("To the store that every project sees.", "--global")] = False,
-    here: Annotated[bool, Help("To this project's store.")] = False,
+    here: Annotated[bool, Help("To your own store for this project.")] = False,
+    shared: Annotated[bool, Help("To the store that you share with your team.")] = False,
     project: Folder,
 ) -> Changed:
-    """Move a memory to the global store, or to this project's."""
-    if is_global == here:
-        raise InputError("Say where to move it: give either --global or --here.")
-    return move(id, is_global=is_global, project=project)
+    """Move a memory to the global store, to this project's, or to the team's."""
+    if is_global + here + shared != 1:
+        raise InputError("Say where to move it: give one of --global, --here and --shared.")
+    return move(id, is_global=is_global, shared=shared, project=project)
 
 
 def ignore(topic: str, *, is_global: bool = False, project: Folder = None) -> Ignored:

@@ -56,7 +56,9 @@ def _provenance_lines(found: Provenance) -> Iterator[str]:
         place = source.transcript and short_path(source.transcript)
         yield ", ".join(filter(None, [origin, day, place]))
         yield from quote_lines(source.evidence)
-    if not found.sources:
+    if found.author:
+        yield f"Shared by {found.author}."
+    elif not found.sources:
         yield "afterword did not write it, so it has no quotes."
     if found.history:
         yield from ("History", *map(_change_line, found.history))

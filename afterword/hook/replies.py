@@ -14,7 +14,7 @@ def give_brief(event: str, home: str, folder: str) -> None:
         from afterword.pipeline.jobs.opening import open_workspace
 
         with open_workspace(folder) as workspace:
-            kept = renew(workspace, workspace.project, folder)
+            kept = renew(workspace, workspace.project, folder, is_shown=True)
     _reply(event, *kept)
 
 

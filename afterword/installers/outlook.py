@@ -64,7 +64,9 @@ def narrowed(
             ("transcripts", name): _plain(value) for name, value in changes.items()
         }
         written |= {("model",): model} if model else {}
-        draft.text = decode(with_settings(plan.home, written)).replace("\n", draft.newline)
+        draft.text = decode(with_settings(plan.home / "config.toml", written)).replace(
+            "\n", draft.newline
+        )
         old = {name: getattr(was, name) for name in changes}
         draft.show(_shown(old), [*_shown(changes), f"model: {model}" if model else ""])
     chosen = {"transcripts": was.model_copy(update=changes), "model": model or settings.model}

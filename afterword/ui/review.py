@@ -59,6 +59,7 @@ def accept(visit: Visit) -> Response:
         text=None if text == held.block.detail.strip() else text,
         scope=visit.field("scope") or None,
         keep_both=bool(visit.field("keep_both")),
+        private=bool(visit.field("private")),
         create_folder=Hold.NEW_DIR in held.reasons,
         project=visit.project_of(held.project_key),
     )
@@ -74,7 +75,8 @@ def accept(visit: Visit) -> Response:
 def reject(visit: Visit) -> Response:
     held = _waiting(visit)
     batch = afterword.reject(held.id, project=visit.project_of(held.project_key))
-    return _decided(visit, held, f"Rejected {_named(held, held.block.detail)}", batch)
+    verb = "Kept private" if held.reasons == [Hold.FOR_TEAM] else "Rejected"
+    return _decided(visit, held, f"{verb} {_named(held, held.block.detail)}", batch)
 
 
 def _waiting(visit: Visit) -> "Held":

@@ -28,6 +28,7 @@ _REASONS = {
     Hold.DRAFT: "It was drafted from a session, and is written only if you agree.",
     Hold.SHARED: "Its file is not ignored by git, so your words could reach the repository.",
     Hold.INFERRED: "It was inferred from a session; you did not state it outright.",
+    Hold.FOR_TEAM: "Accepting puts it in the repository, for your team.",
     Hold.RIVAL_GONE: "What held it back is gone, so it can be stored as it is.",
 }
 

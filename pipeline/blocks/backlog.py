@@ -18,6 +18,8 @@ State = Literal[
 
 REWORDED = "reworded"
 """The reason of a written block whose own wording is not what was stored."""
+SHARED = "shared"
+"""That of one whose quotes are in no file, since its memory went to the team without them."""
 
 
 @dataclass(frozen=True)
@@ -87,13 +89,13 @@ class Backlog:
 
     def make(self, planned: str) -> None:
         for block, project, _, (state, reason, other) in json.loads(planned):
-            # The user context has no place for a record's session, so its block stays for `why`.
+            # Where a record has no place for its session, its block stays for `why`.
             self._db.run(
                 """UPDATE blocks SET state = ?1, reason = ?2, other = ?3, changed_at = ?4,
-                   expires = CASE WHEN ?1 = 'held' OR ?1 = 'written' AND ?2 = '' AND
-                   json_extract(block, '$.record') IN ('preference', 'decision')
+                   expires = CASE WHEN ?1 = 'held' OR ?1 = 'written' AND (?2 = ?8 OR ?2 = '' AND
+                   json_extract(block, '$.record') IN ('preference', 'decision'))
                    THEN NULL ELSE ?5 END WHERE id = ?6 AND project = ?7""",
-                *(state, reason, other, time.time(), undo_deadline(), block, project),
+                *(state, reason, other, time.time(), undo_deadline(), block, project, SHARED),
             )
 
     def move(self, *moves: Move) -> None:

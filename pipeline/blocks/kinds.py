@@ -33,6 +33,7 @@ class Hold(StrEnum):
     SHARED = "SHARED"
     INFERRED = "INFERRED"
     RECURRING = "RECURRING"
+    FOR_TEAM = "FOR-TEAM"
     RIVAL_GONE = "RIVAL-GONE"
 
 

@@ -9,7 +9,7 @@ from afterword.config.errors import AfterwordError
 from afterword.config.loading import PROJECT_FILE
 from afterword.pipeline.blocks.backlog import Entry
 from afterword.pipeline.blocks.kinds import RULE_CATEGORIES, Hold
-from afterword.pipeline.brief import cache, memories, recap, wording
+from afterword.pipeline.brief import cache, memories, news, recap, wording
 from afterword.pipeline.brief.standing import ENDINGS
 from afterword.pipeline.brief.wording import Part
 from afterword.pipeline.extraction.orders import is_standing_order
@@ -19,7 +19,6 @@ from afterword.pipeline.storage.projects import Project, all_keys
 from afterword.pipeline.stores.findings.store import CONFIG, open_store
 from afterword.pipeline.stores.state import focus
 from afterword.pipeline.stores.user import pending, personal, preferences
-from afterword.pipeline.text.digests import digest
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.text.words import shorten
 from afterword.pipeline.workspace import Workspace
@@ -32,6 +31,12 @@ _MOST_WATCHED = 100
 _POINTER = (
     "More is on record: `afterword recall QUERY` searches it, `afterword why ID` gives quotes."
 )
+
+_UNJOINED = (
+    "This repository has memories that its team shares. They are left out until the user, and "
+    "not an agent, joins with `afterword share`."
+)
+_MOST_NEWS = 8
 
 _Told = tuple[Record, list[str]]
 """What the rule of visibility judges, and the lines that tell it."""
@@ -54,9 +59,10 @@ def accepting(entry: Entry) -> str:
 
 
 def compose(workspace: Workspace, project: Project, budget: int) -> Composed:
-    visibility, problems = workspace.visibility(project), []
+    visibility = workspace.visibility(project)
     stores, work = workspace.memory_stores(project), memories.Work.in_checkout(project.root)
     chosen = memories.choose(stores, visibility, work, wording.most_entries(budget))
+    problems = chosen.problems
     held = workspace.backlog.entries("held", all_keys(workspace.db, project))
 
     def unless_damaged(read: Callable[[Workspace, Project], Iterable[_Told]]) -> list[str]:
@@ -86,6 +92,7 @@ def compose(workspace: Workspace, project: Project, budget: int) -> Composed:
     episodes = workspace.places(project).episodes
     has_episodes = any(episodes.glob("*.md")) and visibility.is_trusted(episodes)
     closing += ["Earlier work is listed by `afterword episode recent`."] if has_episodes else []
+    closing += [_UNJOINED] if workspace.can_join(project) else []
     is_known = closing or any(part.entries for part in parts)
     return Composed(
         text=wording.fitted(parts, [*closing, _POINTER], budget) if is_known else "",
@@ -96,8 +103,13 @@ def compose(workspace: Workspace, project: Project, budget: int) -> Composed:
     )
 
 
-def renew(workspace: Workspace, project: Project, folder: str) -> tuple[str, str]:
-    """Compose and keep what the start hook gives the agent, and what it shows the person."""
+def renew(
+    workspace: Workspace, project: Project, folder: str, is_shown: bool = False
+) -> tuple[str, str]:
+    """Compose and keep what the start hook gives the agent, and what it shows the person.
+
+    It is not kept while there is news that the person has not been shown.
+    """
     home, watched = str(workspace.home), [str(path) for path in _sources(workspace, project)]
     keys = all_keys(workspace.db, project)
     watched += [f"{workspace.archive.folder_of(key)}{os.sep}" for key in keys]
@@ -108,23 +120,11 @@ def renew(workspace: Workspace, project: Project, folder: str) -> tuple[str, str
         for entry in brief.corrections[:_MOST_NOTICES]
     ]
     texts = brief.text, "\n".join([*notices, *(f"afterword: {each}" for each in brief.problems)])
-    if signed and not workspace.db.is_read_only:
+    told = news.take(workspace, project, _MOST_NEWS) if is_shown else []
+    if signed and not workspace.db.is_read_only and not news.has_any(workspace, project):
         named = [f"{path}{os.sep * path.is_dir()}" for path in dict.fromkeys(brief.named)]
         cache.write(home, folder, signed, texts, watched, named[:_MOST_WATCHED])
-    return texts[0], "\n".join(filter(None, [notice_of_trust(workspace, project), texts[1]]))
-
-
-def notice_of_trust(workspace: Workspace, project: Project) -> str:
-    """For the person, and only the first time that it is so."""
-    waiting = [path.relative_to(project.root).as_posix() for path in workspace.untrusted(project)]
-    if not waiting or workspace.db.mark(name := f"told {project.key}") == digest(*waiting):
-        return ""
-    with workspace.db.noting():
-        workspace.db.set_mark(name, digest(*waiting))
-    return (
-        f"afterword: this clone brought {shorten(', '.join(waiting), 200)}. It can be searched, "
-        "and is left out of the brief until you run `afterword trust` here."
-    )
+    return texts[0], "\n".join(filter(None, [*(f"afterword: {each}" for each in told), texts[1]]))
 
 
 def _sources(workspace: Workspace, project: Project) -> list[Path]:

@@ -18,7 +18,7 @@ from afterword.pipeline.markdown.statements import statements
 from afterword.pipeline.search.staleness import Staleness
 from afterword.pipeline.search.visibility import Visibility
 from afterword.pipeline.storage import git
-from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory, with_end
+from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory, conflict_in, with_end
 from afterword.pipeline.stores.memories.store import MemoryStore
 from afterword.pipeline.text import code_names, words
 from afterword.pipeline.text.loose_json import as_dicts, as_text
@@ -84,6 +84,7 @@ class Chosen(NamedTuple):
     """The entries, best first, and how many more there are."""
     named: list[str]
     """Files whose change would make a recent memory worth telling."""
+    problems: list[str]
 
 
 def choose(stores: Iterable[MemoryStore], visibility: Visibility, work: Work, most: int) -> Chosen:
@@ -91,8 +92,9 @@ def choose(stores: Iterable[MemoryStore], visibility: Visibility, work: Work, mo
     without_git = replace(visibility, code=Staleness(lambda _: None))
     found: dict[Worth, list[tuple[tuple[float, ...], Memory]]] = defaultdict(list)
     named: list[str] = []
+    problems: list[str] = []
     for store in stores:
-        for memory in filter(without_git.may_tell, _candidates(store, work)):
+        for memory in filter(without_git.may_tell, _candidates(store, work, problems)):
             bearing = work.bearing_of(memory)
             if worth := _worth(store, memory, bearing):
                 is_theirs = not memory.ours or _is_by(memory, "person") or any(_quotes(memory))
@@ -112,7 +114,12 @@ def choose(stores: Iterable[MemoryStore], visibility: Visibility, work: Work, mo
         worth: (list(dict.fromkeys(map(_entry, filter(visibility.may_tell, first)))), more)
         for worth, (first, more) in considered.items()
     }
-    return Chosen(parts, named)
+    return Chosen(parts, named, problems)
+
+
+def is_rule(store: MemoryStore, memory: Memory) -> bool:
+    """Whether an agent would be bound by it."""
+    return _worth(store, memory, 0) in ("pinned", "rule")
 
 
 def _worth(store: MemoryStore, memory: Memory, bearing: int) -> Worth | None:
@@ -176,7 +183,7 @@ def _entry(memory: Memory) -> str:
     return wording.entry(memory.text, f"{day}{memory.id}")
 
 
-def _candidates(store: MemoryStore, work: Work) -> Iterator[Memory]:
+def _candidates(store: MemoryStore, work: Work, problems: list[str]) -> Iterator[Memory]:
     """Parsing is the slow part, so only files that may count are parsed."""
     names = [
         name
@@ -189,9 +196,11 @@ def _candidates(store: MemoryStore, work: Work) -> Iterator[Memory]:
             changed[name] = (store.root / name).stat().st_mtime_ns
     pages, signs, related = store.index_pages, work.signs, 0
     for rank, name in enumerate(sorted(changed, key=lambda name: -changed[name])):
-        path = store.root / name
+        path, conflict = store.root / name, ""
         try:
             content = path.read_bytes() if path.is_file() and path not in pages else b""
+            if conflict := conflict_in(content):
+                problems.append(f"{path}: {conflict}, so that part is left out. Resolve it.")
             folded = content.lower()
             is_related = related < _MOST_RELATED_FILES and any(sign in folded for sign in signs)
             related += is_related
@@ -199,4 +208,5 @@ def _candidates(store: MemoryStore, work: Work) -> Iterator[Memory]:
             if is_likely or is_related or rank < _NEWEST_FILES:
                 yield from store.parse(path, content)
         except (OSError, ValueError) as error:
-            log.warning("%s: skipped (%s).", path, error)
+            if not conflict:
+                log.warning("%s: skipped (%s).", path, error)

@@ -64,10 +64,15 @@ class Written(NamedTuple):
     """Of the record that it has become."""
 
 
-def place(workspace: Workspace, project: Project, block: Block, caller: Caller) -> Destination:
-    """Raises `AfterwordError` if the store cannot be read."""
+def place(
+    workspace: Workspace, project: Project, block: Block, caller: Caller, shares: bool | None = None
+) -> Destination:
+    """Raises `AfterwordError` if the store cannot be read.
+
+    `shares` is the person's word on whether a memory goes to the team, where they have given one.
+    """
     if isinstance(block, MemoryBlock):
-        return _of_memory(workspace, project, block, caller)
+        return _of_memory(workspace, project, block, caller, shares)
     if isinstance(block, DecisionBlock) and block.stored_in:
         return Destination(project, None)
     opted_in = workspace.learning(project, _STORE_OF.get(block.record, "user"))
@@ -151,9 +156,12 @@ def write(
 
 
 def _of_memory(
-    workspace: Workspace, project: Project, block: MemoryBlock, caller: Caller
+    workspace: Workspace, project: Project, block: MemoryBlock, caller: Caller, shares: bool | None
 ) -> Destination:
     own = workspace.store(project, background=caller == "background")
+    is_given = caller == "person" and block.origin in ("person", "agent") and not block.transcript
+    if not (is_given if shares is None else shares):
+        own = own.personal or own
     target = route(block, project.name, own, workspace.global_store)
     holds = {
         Hold.SENSITIVE: bool(target.sensitive),

@@ -62,7 +62,7 @@ class Planned:
     """The ids of held items that it contradicts. They do not hold it back."""
     similar: Neighbour | None = None
     narrower: Neighbour | None = None
-    """The project's own memory that says what this global one does."""
+    """The project's own memory that says what this global one does, or a private one a shared."""
 
     def settle(self, outcome: Outcome, reason: str = "", other: Neighbour | None = None) -> None:
         self.outcome, self.reason, self.other = outcome, reason, other
@@ -89,8 +89,11 @@ def remembering(
 
 
 class Planner:
-    def __init__(self, workspace: Workspace, project: Project, caller: Caller) -> None:
+    def __init__(
+        self, workspace: Workspace, project: Project, caller: Caller, shares: bool | None = None
+    ) -> None:
         self._workspace, self._project, self._caller = workspace, project, caller
+        self._shares = shares
         self.store = workspace.store(project, background=caller == "background")
         memories = workspace.memory_stores(project)
         checkouts = dict.fromkeys([project, workspace.learning(project, "user") or project])
@@ -155,7 +158,9 @@ class Planner:
             item.settle("dropped", reason)
             return item
         try:
-            item.to = destinations.place(workspace, self._project, block, self._caller)
+            item.to = destinations.place(
+                workspace, self._project, block, self._caller, self._shares
+            )
         except AfterwordError as error:  # A staged block waits until its store is mended.
             item.settle("failed", str(error))
             return item
@@ -209,7 +214,7 @@ class Planner:
             relation = relate(other.text, block.claim, other.similarity, asked)
             if peer and destinations.shares_name(peer.block, block):
                 relation = "conflict"
-            if relation == "same" and _widens(item, other):
+            if relation == "same" and self._widens(item, other):
                 item.narrower = item.narrower or other
             elif relation == "same" and _is_covered_by(block, other) and self._is_heeded(other):
                 return item.settle("duplicate", other=other)
@@ -225,6 +230,17 @@ class Planner:
             ]
             self._dispute(item, rival, peers.get(rival.id) if rival.path is None else None)
         return None
+
+    def _widens(self, item: Planned, other: Neighbour) -> bool:
+        """The person tells the team what only they knew, or says it of every project."""
+        block, route = item.block, item.to.route if item.to else None
+        if not (route and other.project):
+            return False
+        if route.store.is_shared:
+            return other.kind == "memory" and not (
+                other.path and route.store.shelf.holds(other.path)
+            )
+        return route.scope == GLOBAL and bool(block.origin == "person" or block.persons_words)
 
     def _is_heeded(self, other: Neighbour) -> bool:
         """What a clone says must neither stand in for the person's words nor set them aside."""
@@ -282,13 +298,6 @@ def _is_covered_by(block: Block, other: Neighbour) -> bool:
     return isinstance(block, MemoryBlock) and other.kind in ("memory", standing.KIND)
 
 
-def _widens(item: Planned, other: Neighbour) -> bool:
-    """The person says of every project what was known of one."""
-    block, route = item.block, item.to.route if item.to else None
-    is_theirs = block.origin == "person" or block.persons_words
-    return bool(route and route.scope == GLOBAL and is_theirs and other.project)
-
-
 def _may_dispute(item: Planned, other: Neighbour, peer: Planned | None) -> bool:
     block = item.block
     if peer:
@@ -296,9 +305,8 @@ def _may_dispute(item: Planned, other: Neighbour, peer: Planned | None) -> bool:
     if isinstance(block, MemoryBlock):
         return not (block.replaces and other.path == item.path)  # An exact update is allowed.
     # Under one name, the store's own rule says which of the two stands.
-    return not (
-        other.path == item.path and other.title.casefold().startswith(block.title.casefold())
-    )
+    is_same_store = other.path and item.path and other.path.name == item.path.name
+    return not (is_same_store and other.title.casefold().startswith(block.title.casefold()))
 
 
 def _say_the_same(one: Neighbour, other: Neighbour) -> bool:

@@ -143,7 +143,11 @@ def run_record(
     ]
     paths = {item.path for item in written}
     routes = [(p.path, p.to.route) for p in plan if p.outcome == "written" and p.path and p.to]
-    new = {path: r.store.index_page(r.scope) for path, r in routes if r and r.action == "NEW"}
+    new = {
+        path: route.store.index_page(route.scope)
+        for path, route in routes
+        if route and route.action == "NEW" and not route.store.is_shared
+    }
     indexes = list(dict.fromkeys(new.values()))
     hint = f" (revert with `afterword undo {batch.id}`)" if batch.head else ""
     return [

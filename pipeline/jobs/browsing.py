@@ -40,6 +40,8 @@ class Stored(Value):
     pinned: bool
     labels: list[str]
     """As in recall: each is a reason not to act on it."""
+    author: str = ""
+    """Of one that is shared with a team."""
 
 
 class Listing(Value):
@@ -83,12 +85,13 @@ def listing(
     with_sensitive: bool,
 ) -> Listing:
     visibility = workspace.visibility(workspace.project, everywhere)
-    stores = [workspace.global_store] if only_global else workspace.stores(everywhere)
+    stores = workspace.stores(everywhere)
     found = [
         (record.recorded or modified_at(record.path), owner, record)
         for _, owner, record in records_in(stores)
         if kind in ("", record.kind, record.type)
-        and not visibility.is_forgotten(record)
+        and not (only_global and owner)
+        and not (visibility.is_forgotten(record) or visibility.shown_as(record))
         and (_is_pinned(record) or not only_pinned)
     ]
     shown = [each for each in found if with_sensitive or not visibility.is_sensitive(each[2])]
@@ -105,6 +108,7 @@ def listing(
             project=owner.rpartition("-")[0] or owner or GLOBAL,
             pinned=_is_pinned(record),
             labels=visibility.labels(record),
+            author=well_formed(record.author) if isinstance(record, Memory) else "",
         )
         for recorded, owner, record in shown[::-1][:limit]
     ]
@@ -115,8 +119,9 @@ def counts(workspace: Workspace) -> Counts:
     stores = workspace.memory_stores(workspace.project)
     forgotten = {stone.id for store in stores for stone in tombstones.read(store)}
     counted = [(store.project, _count(workspace, store, forgotten)) for store in stores]
+    repeats = len(workspace.overlaps(workspace.project).repeats)
     return Counts(
-        project=sum(number for owner, number in counted if owner),
+        project=sum(number for owner, number in counted if owner) - repeats,
         everywhere=sum(number for owner, number in counted if not owner),
     )
 

@@ -20,7 +20,7 @@ from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.storage.succession import former_keys
 from afterword.pipeline.stores.memories import tombstones
 from afterword.pipeline.stores.memories.parsing import Memory
-from afterword.pipeline.stores.memories.store import MemoryStore
+from afterword.pipeline.stores.memories.store import MemoryStore, is_shared
 from afterword.pipeline.stores.memories.tombstones import Tombstone
 from afterword.pipeline.stores.protocol import Located, Store, records_at
 from afterword.pipeline.text.loose_json import as_dicts
@@ -77,13 +77,19 @@ class Loss:
 
 def forget(workspace: Workspace, names: Sequence[str], erase: bool, keep_said: bool) -> Forgotten:
     """Also takes the id of a block that was never stored, and erases one forgotten before."""
-    stored: dict[str, Located] = {}
+    stored: dict[tuple[str, Path], Located] = {}
     blocks, earlier, order = [], [], []
     for name in dict.fromkeys(names):
         found, entries = lookup.find(workspace, name), workspace.backlog.named(name)
         order.append(found.record.id if found else name)
         if found:
-            stored[found.record.id] = found
+            # Or the same words would come back under a colleague's id.
+            project = lookup.owner(workspace, found.project)
+            same = (
+                lookup.twins(workspace, project, found.record.id) if is_shared(found.store) else []
+            )
+            stored |= {(each.record.id, each.record.path): each for each in (found, *same)}
+            order += [each.record.id for each in same]
         elif waiting := _waiting(entries):
             blocks.append(waiting[0])
         elif erase and _is_forgotten(workspace, name, entries):

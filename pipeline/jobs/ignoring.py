@@ -11,7 +11,7 @@ from afterword.pipeline.storage import projects
 from afterword.pipeline.storage.journal import Batch
 from afterword.pipeline.stores.memories import ignored
 from afterword.pipeline.stores.memories.parsing import Memory
-from afterword.pipeline.stores.memories.store import IGNORED
+from afterword.pipeline.stores.memories.store import IGNORED, is_shared
 from afterword.pipeline.stores.protocol import Located
 from afterword.pipeline.text import inputs
 from afterword.pipeline.text.topics import Topics, is_topic, key_of
@@ -54,14 +54,17 @@ def ignore(workspace: Workspace, topic: str, is_global: bool) -> Ignored:
     # Not the repository's store, where the topic's name would be published.
     store = workspace.global_store if is_global else workspace.store(project, background=True)
     visibility = workspace.visibility(project, is_global)
-    records, left = forgetting.removable(
-        workspace,
-        (
-            found
-            for found in records_in(workspace.stores(is_global))
-            if is_on(_all_text(found)) and not visibility.is_forgotten(found.record)
-        ),
-    )
+    on_it = [
+        found
+        for found in records_in(workspace.stores(is_global))
+        if is_on(_all_text(found)) and not visibility.is_forgotten(found.record)
+    ]
+    records, left = forgetting.removable(workspace, (f for f in on_it if not is_shared(f.store)))
+    left += [
+        f"{found.record.id} is the team's, so it only leaves your brief. `forget` deletes it."
+        for found in on_it
+        if is_shared(found.store)
+    ]
     keys = None if is_global else projects.all_keys(workspace.db, project)
     entries = (entry for state in WAITING for entry in workspace.backlog.entries(state, keys))
     stored = {found.record.id for found in records}

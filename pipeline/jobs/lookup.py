@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from afterword.config.errors import InputError
-from afterword.pipeline.blocks.backlog import Entry
+from afterword.pipeline.blocks.backlog import SHARED, Entry
 from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.table import all_of, called, one_of, stem_of
 from afterword.pipeline.storage.projects import Project
+from afterword.pipeline.stores.memories.store import is_shared
 from afterword.pipeline.stores.protocol import Located, Store, records_at
 from afterword.pipeline.workspace import Workspace
 
@@ -59,6 +60,13 @@ def owner(workspace: Workspace, key: str) -> Project:
     return next((each for each in workspace.all_projects() if each.key == key), workspace.project)
 
 
+def twins(workspace: Workspace, project: Project, name: str) -> list[Located]:
+    """The memories that are shown as one under this id."""
+    names = workspace.overlaps(project).twins_of(name)
+    stores = [store for store in workspace.memory_stores(project) if store.project]
+    return [Located(s, s.project, m) for s in stores for m in s.memories() if m.id in names]
+
+
 def replaced_by(workspace: Workspace, found: Sequence[Located]) -> list[Located]:
     """The records that name one of these as their successor."""
     if not (keys := {each.project for each in found}):
@@ -80,8 +88,10 @@ def _names(found: Located) -> set[str]:
 
 
 def blocks_behind(workspace: Workspace, found: Located) -> list[Entry]:
-    """Those that became this record. The project's own formats keep no id of ours."""
+    """Those that became a record which has no place for its session and quotes."""
     record = found.record
+    if is_shared(found.store):
+        return [e for e in workspace.backlog.named(record.id) if e.reason == SHARED]
     if record.kind in ("memory", "finding"):
         return []
     return [

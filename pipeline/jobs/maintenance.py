@@ -1,6 +1,5 @@
 """Tidy a store: renew its index and summary pages, and point out what needs a person."""
 
-import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -18,11 +17,9 @@ from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.table import one_of
 from afterword.pipeline.stores.memories import index_page, summaries
 from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory
-from afterword.pipeline.stores.memories.store import MemoryStore
+from afterword.pipeline.stores.memories.store import MemoryStore, is_shared
 from afterword.pipeline.text.dates import modified_at
 from afterword.pipeline.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 _WORTH_COMPARING = 0.7
 _MOST_JUDGED = 20
@@ -48,15 +45,15 @@ def tidy(
     project, reason = workspace.project, "renewed index and summary pages"
     visibility = workspace.visibility(project)
     with workspace.journal.batch(project.key, reason, store.root) as batch:
-        memories = [each for each in _memories(store) if not visibility.is_forgotten(each)]
+        memories = [each for each in store.memories() if not visibility.is_forgotten(each)]
         contained = [memory for memory in memories if visibility.is_sensitive(memory)]
         live = [m for m in memories if not (m.superseded_by or visibility.is_sensitive(m))]
         files = workspace.files()
-        _renew_index(
-            files, store, live, {m.path for m in contained if m.sensitive or m.shape == "file"}
-        )
-        if store.root.is_relative_to(workspace.home) or (store.root / SUMMARIES).is_dir():
-            summaries.renew(files, store, live)
+        if not store.is_shared:  # Every clone would change the same pages.
+            hidden = {m.path for m in contained if m.sensitive or m.shape == "file"}
+            _renew_index(files, store, live, hidden)
+            if store.root.is_relative_to(workspace.home) or (store.root / SUMMARIES).is_dir():
+                summaries.renew(files, store, live)
         edits = [edit for edit in files.edits() if edit.before != edit.after]
         batch.apply(edits, reason)
     suggestions = list(_overlaps(workspace, store, live, judge))
@@ -69,28 +66,22 @@ def tidy(
 def supersede(workspace: Workspace, old: str, new: str) -> str:
     """Mark one stored record as replaced by another. Returns the batch's id."""
     store, owner, replaced = require(workspace, old)
-    successor = require(workspace, new).record
+    kept_in, _, successor = require(workspace, new)
+    if is_shared(store) and not is_shared(kept_in):
+        raise InputError(f"{old} is shared and {new} is not. Run `afterword move {new} --shared`.")
     if replaced.id == successor.id or successor.superseded_by:
         raise InputError(f"{new} cannot replace {old}. Name a different memory that is current.")
     note, here = f"superseded {replaced.id} by {successor.id}", workspace.project.key
     with workspace.journal.batch(owner or here, note, replaced.path.parent, here) as batch:
         files = workspace.files(replaced.path.parent)
-        name = successor.name if replaced.kind == successor.kind == "memory" else ""
+        is_by_name = replaced.kind == successor.kind == "memory" and not is_shared(kept_in)
+        name = successor.name if is_by_name else ""
         if not store.supersede(files, replaced, name or successor.id):
             raise InputError(f"{old} is of a kind that nothing replaces. Use `afterword forget`.")
         backlog = workspace.backlog
         moves = backlog.passed_on(replaced.id, successor.id, but=successor.id)
         batch.apply(files.edits(), note, [replaced.id, successor.id], backlog.planned(moves))
     return batch.id
-
-
-def _memories(store: MemoryStore) -> Iterator[Memory]:
-    for name, _, _ in sorted(store.shelf.listing()):
-        try:
-            yield from store.read(path := store.root / name)
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            log.warning("%s: skipped (%s). Mend it, or move it out of the store.", path, cause)
 
 
 def _renew_index(

@@ -37,11 +37,14 @@ class Promoted(Value):
     batches: list[str]
     stored: list[Promotee] = []
     for_review: list[Promotee] = []
+    unshared: int = 0
+    """Of those stored, how many are of a project that shares, and are offered in `review`."""
 
     @property
     def summary(self) -> str:
         counts = {
             "already known": self.duplicates,
+            "private until you share them in `afterword review`": self.unshared,
             "held for `afterword review`": self.held,
             "blocked": self.blocked,
             "dropped": self.dropped,
@@ -54,6 +57,7 @@ class Promoted(Value):
         """Both passes together. What waited or failed in the first was tried again in this one."""
         summed = (
             "written",
+            "unshared",
             "duplicates",
             "held",
             "blocked",
@@ -87,6 +91,9 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
                 saver = Saver(workspace, project, "background")
                 saved = saver.save(blocks, judge, "promoted the staged backlog")
                 count.update(item.outcome for item in saved.items)
+                if workspace.store(project).is_shared:
+                    new = (i.path for i in saved.items if i.outcome == "written" and i.path)
+                    count["unshared"] += sum(map(store.shelf.holds, new))
                 failures += [item.reason for item in saved.items if item.outcome == "failed"]
                 for item in (item for item in saved.items if item.outcome in listed):
                     listed[item.outcome].append(_promotee(item, project.name))
@@ -97,6 +104,7 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
     workspace.db.set_mark(PROMOTION_ERRORS, json.dumps(failures) if failures else None)
     return Promoted(
         written=count["written"],
+        unshared=count["unshared"],
         duplicates=count["duplicate"],
         held=count["held"],
         blocked=count["blocked"],

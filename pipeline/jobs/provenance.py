@@ -12,6 +12,7 @@ from afterword.pipeline.jobs import lookup
 from afterword.pipeline.jobs.undoing import Change
 from afterword.pipeline.search.records import Record
 from afterword.pipeline.stores.memories.parsing import Memory
+from afterword.pipeline.stores.memories.store import is_shared
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.workspace import Workspace
@@ -33,6 +34,8 @@ class Provenance(Value):
     state: str
     """`stored`, `superseded`, `disputed`, or the state of a block that is not stored."""
     superseded_by: str | None = None
+    author: str | None = None
+    """Of one that is shared with a team."""
     sources: list[Source]
     history: list[Change]
 
@@ -41,8 +44,8 @@ def why(workspace: Workspace, name: str, only_here: bool = False) -> Provenance:
     """`only_here` keeps to what this project's agents may be told."""
     if found := lookup.find(workspace, name, only_here):
         record, blocks = found.record, lookup.blocks_behind(workspace, found)
-        disputed = record.id in workspace.backlog.disputed()
-        own = record.sources if isinstance(record, Memory) else ()
+        disputed = workspace.visibility(lookup.owner(workspace, found.project)).is_disputed(record)
+        own = record.sources if isinstance(record, Memory) and not is_shared(found.store) else ()
         return Provenance(
             id=record.id,
             title=redact(record.title),
@@ -50,6 +53,7 @@ def why(workspace: Workspace, name: str, only_here: bool = False) -> Provenance:
             path=record.path,
             state="superseded" if record.superseded_by else "disputed" if disputed else "stored",
             superseded_by=record.superseded_by or None,
+            author=record.author or None if isinstance(record, Memory) else None,
             sources=[*(_source(workspace, s) for s in own), *(_said(e.block) for e in blocks)],
             history=_history(workspace, record),
         )
@@ -80,18 +84,21 @@ def _said(block: Block) -> Source:
     )
 
 
+def evidence_in(source: dict[str, Any]) -> list[Evidence]:
+    try:
+        return [Evidence.model_validate(quote) for quote in source.get("evidence") or []]
+    except (ValidationError, TypeError):
+        return []  # Edited by hand into something else.
+
+
 def _source(workspace: Workspace, source: dict[str, Any]) -> Source:
     session = str(source.get("session") or "") or None
-    try:
-        evidence = [Evidence.model_validate(quote) for quote in source.get("evidence") or []]
-    except (ValidationError, TypeError):
-        evidence = []  # Edited by hand into something else.
     return Source(
         session_id=session,
         transcript=workspace.db.value("SELECT path FROM sessions WHERE id = ?", session),
         at=parse_time(source.get("at")),
         by=str(source.get("by") or "") or None,
-        evidence=evidence,
+        evidence=evidence_in(source),
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ from afterword.pipeline.storage.database import ERASING
 from afterword.pipeline.storage.files import read_if_present
 from afterword.pipeline.storage.journal import DISPLACED
 from afterword.pipeline.storage.projects import all_keys
+from afterword.pipeline.stores.memories import overlaps
 from afterword.pipeline.stores.memories.store import TOMBSTONES
 from afterword.pipeline.text.decoding import decode
 from afterword.pipeline.transcripts.queue import Queue
@@ -212,6 +214,7 @@ def _readable(path: Path) -> bytes | None:
 
 def _drop_copies(workspace: Workspace) -> None:
     cache.discard(workspace.home)
+    shutil.rmtree(workspace.home / overlaps.FOLDER, ignore_errors=True)
     workspace.index.discard()  # Its old versions keep deleted rows.
 
 

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from afterword.config.errors import AfterwordError, InputError
 from afterword.config.limits import LONGEST_MEMORY, LONGEST_TEXT
@@ -33,10 +34,11 @@ class Held(Value):
     conflicts_with: Related | None
     obstacle: str = ""
     """Why its missing folder cannot be made, if it cannot."""
+    stored_in: Path | None = None
+    """Set if it is a memory already: one that could be shared, or that a shared one disputes."""
 
 
 def held_items(workspace: Workspace) -> list[Held]:
-    """In groups: by project, then by reason, then by date."""
     by_project: dict[Project, list[Entry]] = defaultdict(list)
     for entry in workspace.backlog.entries("held"):
         by_project[entry.project].append(entry)
@@ -46,18 +48,34 @@ def held_items(workspace: Workspace) -> list[Held]:
             needs_folder, obstacle = _missing_folder(workspace, entry)
             lifted = {Hold.CONTRADICTION: entry.other and not rival, Hold.NEW_DIR: not needs_folder}
             reasons = [hold for hold in entry.holds if not lifted.get(hold)]
+            reasons = reasons or [Hold.RIVAL_GONE]
             held.append(
                 Held(
                     id=entry.block.id,
                     project=project.name,
                     project_key=project.key,
-                    reasons=reasons or [Hold.RIVAL_GONE],
+                    reasons=reasons + [Hold.FOR_TEAM] * _would_be_shared(workspace, entry),
                     block=entry.block,
                     conflicts_with=rival,
                     obstacle=obstacle,
                 )
             )
-    return sorted(held, key=lambda item: (item.project, item.reasons))
+    return held
+
+
+def _would_be_shared(workspace: Workspace, entry: Entry) -> bool:
+    with suppress(AfterwordError):  # Accepting it says what is wrong with its store.
+        if workspace.store(project := _checkout(workspace, entry)).is_shared:
+            to = destinations.place(workspace, project, entry.block, "person", shares=True)
+            return bool(to.route and to.route.store.is_shared)
+    return False
+
+
+def _checkout(workspace: Workspace, entry: Entry) -> Project:
+    """What is shared goes into the clone at hand, wherever its session was held."""
+    here = workspace.project
+    is_here = here.key == entry.project.key and workspace.store(here).is_shared
+    return here if is_here and entry.block.record == "memory" else entry.project
 
 
 def _missing_folder(workspace: Workspace, entry: Entry) -> tuple[bool, str]:
@@ -134,7 +152,12 @@ def edited(
 
 
 def accept(
-    workspace: Workspace, entry: Entry, block: Block, keep_both: bool, create_folder: bool
+    workspace: Workspace,
+    entry: Entry,
+    block: Block,
+    keep_both: bool,
+    create_folder: bool,
+    private: bool,
 ) -> SaveReport:
     is_reworded = block.detail != entry.block.detail
     if is_reworded and isinstance(block, DecisionBlock) and block.stored_in:
@@ -147,5 +170,5 @@ def accept(
     approval = Approval(
         create_folder, not keep_both, instead_of, entry.block if is_reworded else None
     )
-    saver = Saver(workspace, entry.project)
+    saver = Saver(workspace, _checkout(workspace, entry), shares=not private)
     return saver.save([block], no_judge, f"accepted {block.id}", {block.id: approval})

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from afterword.config.errors import AfterwordError
-from afterword.pipeline.blocks.backlog import REWORDED, Move, State
+from afterword.pipeline.blocks.backlog import REWORDED, SHARED, Move, State
 from afterword.pipeline.blocks.kinds import Block, DecisionBlock, Hold, MemoryBlock
 from afterword.pipeline.gate import destinations, report
 from afterword.pipeline.gate.destinations import Caller, Written
@@ -20,8 +20,8 @@ from afterword.pipeline.storage.failures import explained
 from afterword.pipeline.storage.journal import Batch, UnfinishedError
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.stores.memories import revising, summaries, tombstones
-from afterword.pipeline.stores.memories.parsing import Memory
-from afterword.pipeline.stores.memories.store import MemoryStore
+from afterword.pipeline.stores.memories.parsing import Memory, successor_of
+from afterword.pipeline.stores.memories.store import MemoryStore, is_shared
 from afterword.pipeline.stores.memories.writers import sources_of
 from afterword.pipeline.stores.protocol import Located, records_at
 from afterword.pipeline.text.digests import digest
@@ -48,9 +48,16 @@ class Approval:
 class Saver:
     """One batch of one project. Without approvals it is auto mode."""
 
-    def __init__(self, workspace: Workspace, project: Project, caller: Caller = "person") -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        project: Project,
+        caller: Caller = "person",
+        shares: bool | None = None,
+    ) -> None:
         self._workspace, self._project, self._caller = workspace, project, caller
-        self._planner = Planner(workspace, project, caller)
+        self._planner = Planner(workspace, project, caller, shares)
+        self._is_private = shares is False
         self._notes: list[str] = []
         self._written: dict[str, Path] = {}
 
@@ -160,10 +167,14 @@ class Saver:
             is_chosen = replaces and item.to.namesake is not None
             written = destinations.write(workspace, files, block, item.to, is_chosen)
         reworded = approval and approval.as_proposed
-        moves = [Move(block, self._project, "written", REWORDED if reworded else "")]
+        is_for_team = bool(item.to.route and item.to.route.store.is_shared)
+        reason = SHARED if is_for_team and block.evidence else REWORDED if reworded else ""
+        moves = [Move(block, self._project, "written", reason)]
         for rival in rivals:
             self._supersede(files, rival, item, written)
             moves += self._settled_by(rival.id, block, written)
+        if approval and self._planner.store.is_shared:
+            self._note_decision(files, item, written, replaces)
         moves += self._opposed(item, written)
         if approval and approval.as_proposed:
             self._turn_down(files, approval.as_proposed)
@@ -186,11 +197,31 @@ class Saver:
         route = item.to.route if item.to else None
         are_files = route and route.action == "NEW" and found and _is_own_file(found)
         successor = written.path.stem if are_files else written.id
+        if route and route.store.is_shared and item.other:
+            successor = successor_of(item.other.id)
+        elif found and is_shared(found.store):
+            self._notes.append(
+                f"{old.id} is the team's, and stands. Only a shared one replaces it."
+            )
+            return
         if not found or not found.store.supersede(files, found.record, successor):
             self._notes.append(
                 f"{old.path} still says otherwise. afterword only reads that file; edit "
                 "it yourself."
             )
+
+    def _note_decision(self, files: Files, item: Planned, written: Written, replaces: bool) -> None:
+        """In its file, so that neither a colleague, `check` nor the next review asks again."""
+        new = self._at(written.path, written.id, files)
+        if not (new and new.project and isinstance(store := new.store, MemoryStore)):
+            return
+        if self._is_private:
+            revising.annotate(files, store, new.record, private=True)
+        if item.other and replaces and store.is_shared:
+            revising.annotate(files, store, new.record, replaces=item.other.id)
+        elif item.other and Hold.CONTRADICTION in item.holds:
+            rivals = [each.id for each in (item.other, *item.also_against)]
+            revising.keep_beside(files, store, new.record, rivals)
 
     def _settled_by(self, rival: str, block: Block, written: Written) -> Iterator[Move]:
         """A held rival has lost, and whatever else disputed it now disputes the winner."""

@@ -85,6 +85,17 @@ def mend(document: Document) -> None:
         document.replace(at, at + 1, ["\\" + lines[at].lstrip()])
 
 
+def conflicts(lines: Sequence[str]) -> list[tuple[int, int]]:
+    """The first and last line of each merge conflict, or of what is left of one."""
+    found: list[tuple[int, int]] = []
+    for at in _conflict_markers(lines) if any(line[:7] == "<<<<<<<" for line in lines) else ():
+        if lines[at].startswith("<"):
+            found.append((at, at))
+        elif not lines[found[-1][1]].startswith(">"):
+            found[-1] = found[-1][0], at
+    return found
+
+
 def _conflict_markers(lines: Sequence[str]) -> list[int]:
     prose = sections.outside_fences(lines, 0, len(lines))
     markers = [at for at in prose if _CONFLICT.match(lines[at])]

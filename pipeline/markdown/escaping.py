@@ -7,12 +7,13 @@ from afterword.pipeline.text.words import one_line
 
 # What would open a heading, rule, fence, table row, entry or field at the start of a line.
 _STRUCTURE = re.compile(
-    r"(?i)^(\s*+)(#{1,6}(?:\s|$)|[-=*_]{3,}\s*$|```|~~~|\||>"
+    r"(?i)^(\s*+)(#{1,6}(?:\s|$)|[-=*_]{3,}\s*$|```|~~~|\||>|<{7}"
     r"|[-*]?\s*[\[*(]*\d{4}[-/.]\d\d?[-/.]\d|\**Recall cues:|\*\*(?=.*\*\* — ))"
 )
 _HTML = re.compile(r"(`[^`\n]*`)|(?<!\\)(\\*+)<(?=[A-Za-z/!?])")
 _ESCAPED_OPENING = re.compile(
-    r"(?im)^([^\S\n]*+(?:\d{4}(?=\\++[/.]\d)|(?:\d{4}|Recall cues)?(?=\\++[-#=*_`~|>\[(:])))\\"
+    r"(?im)^([^\S\n]*+(?:\d{4}(?=\\++[/.]\d)"
+    r"|(?:\d{4}|Recall cues)?(?=\\++(?:[-#=*_`~|>\[(:]|<{7}))))\\"
 )
 # A successor is named at a line's start or at its end.
 _SUCCESSOR = re.compile(r"(?i)(Superseded by)(\\*):")

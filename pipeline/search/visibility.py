@@ -18,7 +18,9 @@ _FILE_PREFIXES = words.stems("project reference feedback user")
 @dataclass(frozen=True)
 class Visibility:
     forgotten: Collection[str]
-    disputed: Collection[str]
+    is_disputed: Callable[[Record], bool]
+    shown_as: Callable[[Record], str]
+    """The id of the shared memory that says the same, if one does."""
     classes: Collection[SensitiveClass]
     is_trusted: Callable[[Path], bool]
     today: date
@@ -40,7 +42,7 @@ class Visibility:
         applies = {
             "superseded": record.superseded_by,
             "expired": (parse_day(record.valid_until) or self.today) < self.today,
-            "disputed": record.id in self.disputed,
+            "disputed": self.is_disputed(record),
             "sensitive": self.is_sensitive(record),
             "untrusted": not self.is_trusted(record.path),
             "ignored": self.is_ignored(f"{record.title}\n\n{record.text}"),
@@ -50,12 +52,15 @@ class Visibility:
 
     def may_tell(self, record: Record) -> bool:
         """To an agent that has not asked, or on a page that every session loads."""
-        return not (self.is_forgotten(record) or self.labels(record))
+        return not (self.is_forgotten(record) or self.shown_as(record) or self.labels(record))
 
     def may_answer(self, record: Record, asked: set[str]) -> bool:
         """A sensitive record surfaces only when its own topic is asked for."""
-        if self.is_forgotten(record) or not self.is_sensitive(record):
-            return not self.is_forgotten(record)
+        # The index gives one row for an id, which may be either of two files that have it.
+        if self.is_forgotten(record) or self.shown_as(record) not in ("", record.id):
+            return False
+        if not self.is_sensitive(record):
+            return True
         said = words.stems(f"{record.title} {record.text}")
         tokens = " ".join(token for each in self.classes for token in each.tokens)
         topic = {stem for stem in said if stem.startswith(tuple(words.stems(tokens)))}

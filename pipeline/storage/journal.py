@@ -167,6 +167,12 @@ class Journal:
         query = "SELECT 1 FROM edits WHERE instr(path, ?) = 1 LIMIT 1"
         return bool(self._db.value(query, os.path.join(self._db.name_of(folder), "")))
 
+    def contents_written_in(self, folder: Path) -> set[str]:
+        """Their `content_hash`, as far back as undo goes."""
+        query = "SELECT after FROM edits WHERE instr(path, ?) = 1"
+        rows = self._db.rows(query, os.path.join(self._db.name_of(folder), ""))
+        return {after for (after,) in rows}
+
     def _record(
         self, batch: Batch, edits: Sequence[Edit], note: str, subjects: Sequence[str], moves: str
     ) -> int:

@@ -33,9 +33,10 @@ class Trust:
             )
         return self._judged[path]
 
-    def grant(self) -> None:
-        """In every checkout of the project."""
-        self._add(".")
+    def grant(self, *paths: Path) -> None:
+        """To these, or else to all of it, in every checkout of the project."""
+        for path in paths or [self._project.root]:
+            self._add(str(path.relative_to(self._project.root)))
 
     def claim_if_new(self, folder: Path) -> None:
         """Before a write: a store that this home starts stays its own, even once committed."""

@@ -90,7 +90,7 @@ def test_bad_changes_are_refused_with_nothing_written(cli, store):
         (("edit", name, "--text", " "), "empty"),
         (("edit", "0000000000", "--text", NEW), "No memory"),
         (("pin", preference), "preferences.md"),
-        (("move", name), "--global or --here"),
+        (("move", name), "one of --global, --here"),
         (("list", "--limit", "0"), "1 or more"),
     ):
         assert (ran := cli(*arguments)).code == 2 and cause in ran.err

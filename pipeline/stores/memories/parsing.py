@@ -8,7 +8,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from afterword.pipeline.markdown import frontmatter, sections
+from afterword.pipeline.markdown import damage, frontmatter, sections
 from afterword.pipeline.markdown.blanking import without
 from afterword.pipeline.markdown.escaping import unescape, unescape_label
 from afterword.pipeline.markdown.tables import cells
@@ -62,6 +62,12 @@ class Memory(Record):
     """Whether afterword wrote it, and may therefore add to it unasked."""
     pinned: bool = False
     """Whether the person asked that it always be in the brief."""
+    author: str = ""
+    """Of a shared one."""
+    private: bool = False
+    """Whether the person has declined to share it."""
+    beside: tuple[str, ...] = ()
+    """The ids of what it seems to contradict, and was kept beside."""
 
 
 def title_of(text: str) -> str:
@@ -76,9 +82,38 @@ def lone_id(content: bytes) -> str:
     return head[1] if head and "<!-- afterword" not in text else ""
 
 
+def successor_of(replaced: str) -> str:
+    """The name of a shared memory that replaces this one.
+
+    Two people who replace it at once mark it with the same line, which git merges.
+    """
+    return f"successor-of-{replaced}"
+
+
+def conflict_in(content: bytes) -> str:
+    """What to say of a merge conflict in a file, if it has one."""
+    spans = _conflicts(lines_of(content)) if b"<<<<<<<" in content else []
+    return f"line {spans[0][0] + 1} starts a merge conflict" if spans else ""
+
+
 def parse(path: Path, content: bytes, place: str) -> list[Memory]:
-    """`place` names the file the same way on every machine; ids are derived from it."""
+    """`place` names the file the same way on every machine; ids are derived from it.
+
+    What a merge conflict touches is left out. Raises `ValueError` if that leaves nothing.
+    """
     lines = without("\n".join(lines_of(content)), SUMMARY_START, SUMMARY_END).split("\n")
+    found, spans = _memories(path, lines, place), _conflicts(lines)
+    sound = [m for m in found if not any(m.start <= b and a < m.stop for a, b in spans)]
+    if found and not sound:
+        raise ValueError(conflict_in(content))
+    return sound
+
+
+def _conflicts(lines: list[str]) -> list[tuple[int, int]]:
+    return [(first, last) for first, last in damage.conflicts(lines) if last > first]
+
+
+def _memories(path: Path, lines: list[str], place: str) -> list[Memory]:
     head = frontmatter.read(lines)
     whole = _whole_file(path, lines, head, place)
     is_single = any(head.get(key) for key in ("id", "name", "description"))
@@ -134,7 +169,9 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         text=unescape("\n".join(body).strip()),
         cues=" ".join(filter(None, [*found_by, *_tags_and_aliases(head)])),
         recorded=parse_time(field("recorded", "date", "created", "updated")),
-        name=path.stem,
+        name=successor_of(field("replaces"))
+        if field("replaces") and field("author")
+        else path.stem,
         superseded_by=field("superseded_by").removesuffix(".md"),
         valid_until=field("valid_until"),
         sensitive=is_sensitive,
@@ -145,6 +182,9 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         sources=_sources(sources),
         ours="sources" in head and bool(field("id")),
         pinned=frontmatter.is_true(head.get("pinned")),
+        author=field("author"),
+        private=frontmatter.is_true(head.get("private")),
+        beside=_names(head.get("beside")),
     )
 
 
@@ -152,6 +192,13 @@ def _tags_and_aliases(head: dict[str, Any]) -> Iterator[str]:
     for given in map(head.get, ("aliases", "alias", "tags", "tag", "keywords")):
         listed = given if isinstance(given, list) else [given]
         yield from (each for each in listed if isinstance(each, str))
+
+
+def _names(value: object) -> tuple[str, ...]:
+    listed = value if isinstance(value, list) else [value]
+    return tuple(
+        name for each in listed if isinstance(each, str) for name in re.findall(r"\w+", each)
+    )
 
 
 def _is_table_head(lines: list[str]) -> bool:
@@ -264,6 +311,8 @@ def _annotated(memory: Memory, text: str, title: str = "", visible: date | None 
         sources=tuple(source for each in notes for source in _sources(each.get("sources"))),
         ours=bool(note.get("id")),
         pinned=memory.pinned or any(frontmatter.is_true(each.get("pinned")) for each in notes),
+        private=memory.private or frontmatter.is_true(note.get("private")),
+        beside=_names(note.get("beside")),
     )
 
 

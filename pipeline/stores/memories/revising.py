@@ -24,12 +24,12 @@ MOST_SOURCES = 20
 def add_sources(
     files: "Files", store: "MemoryStore", record: Record, sources: Sequence[dict[str, Any]]
 ) -> None:
-    """One for each session. What afterword did not write is left alone."""
+    """One for each session. What is shared, or was not written by afterword, is left alone."""
     document, memory = reopened(files, store, record)
     sessions = {source.get("session", "") for source in memory.sources}
     new = {s.get("session", ""): s for s in sources if s.get("session", "") not in sessions}
     added = list(new.values())[: max(0, MOST_SOURCES - len(memory.sources))]
-    if not memory.ours or not added:
+    if store.is_shared or not memory.ours or not added:
         return
     if memory.shape == "file":
         for source in added:
@@ -56,6 +56,13 @@ def annotate(files: "Files", store: "MemoryStore", record: Record, **values: Any
         note = {key: value for key, value in note.items() if value or key not in values}
         comment = found[0][: found[0].index("<")] + escaping.comment("afterword", note)
         document.replace(at, at + 1, [line.replace(found[0], comment)])
+
+
+def keep_beside(files: "Files", store: "MemoryStore", record: Record, ids: Sequence[str]) -> None:
+    """Note that a person has seen what it seems to contradict, so that nobody is asked again."""
+    if (memory := reopened(files, store, record)[1]).shape == "section":
+        raise WriteError(f"{record.path}: a section can keep no such note. Reword it by hand.")
+    annotate(files, store, memory, beside=[*dict.fromkeys([*memory.beside, *ids])])
 
 
 def pin(files: "Files", store: "MemoryStore", record: Record, pinned: bool) -> None:

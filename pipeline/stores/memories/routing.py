@@ -10,6 +10,7 @@ from typing import Literal
 from afterword.config.settings import Category, Layout, SensitiveClass, Target
 from afterword.pipeline.blocks.kinds import GLOBAL, MemoryBlock
 from afterword.pipeline.storage.files import stays_inside
+from afterword.pipeline.stores.memories import shared
 from afterword.pipeline.stores.memories.store import DEFAULT_FOLDERS, MemoryStore
 from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.text.words import slug
@@ -50,14 +51,19 @@ class Route:
         return not folder.is_dir() and folder not in (root, *(root / n for n in DEFAULT_FOLDERS))
 
 
-def route(block: MemoryBlock, project_name: str, own: MemoryStore, shared: MemoryStore) -> Route:
-    """`own` is the project's store and `shared` the global one. Raises `WriteError`."""
+def route(
+    block: MemoryBlock, project_name: str, own: MemoryStore, everywhere: MemoryStore
+) -> Route:
+    """`own` is the project's store and `everywhere` the global one. Raises `WriteError`."""
     scope, ambiguous = _scope(block, project_name, own.layout)
-    store = shared if scope == GLOBAL else own
-    for layout_of in (store, own, shared):
+    store = everywhere if scope == GLOBAL else own
+    for layout_of in (each.personal or each for each in (store, own, everywhere)):
         if kind := class_of(block.all_text, layout_of.layout.sensitive.values()):
             path = layout_of.configured(kind.destination)
             return Route(layout_of, scope, path, "APPEND", ambiguous=ambiguous, sensitive=kind)
+    if store.is_shared:
+        path = shared.new_path(store.root, block.topic or block.title)
+        return Route(store, scope, path, "NEW", ambiguous=ambiguous)
     target = store.layout.targets.get(block.type) or Target(path=_DEFAULT_TARGETS[block.type])
     suggestion = _SUGGESTION.match(block.suggested_path.strip())
     suggested = _suggested(store, suggestion["file"]) if suggestion else None
@@ -65,6 +71,8 @@ def route(block: MemoryBlock, project_name: str, own: MemoryStore, shared: Memor
     action: Action = "UPDATE" if block.type in ("context", "capability") else "APPEND"
     if "{topic}" in target.path:
         action = "NEW"
+        # Two homes would else give one name to two memories, and git would fuse them.
+        path = path.with_stem(f"{path.stem}_{block.id}") if store.is_merged else path
     section = (suggestion["section"] if suggestion else "") or ""
     return Route(store, scope, path, action, section, target.grows_at_top, ambiguous)
 

@@ -1,5 +1,6 @@
 """One memory store: its folder, its own files, and the memories in it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from afterword.config.limits import LARGEST_FILE
 from afterword.config.settings import Layout
 from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.storage.files import WriteError, is_inside, read_if_present, stays_inside
+from afterword.pipeline.storage.git import warn_once
 from afterword.pipeline.stores.memories import revising
 from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory, parse
 from afterword.pipeline.text import bounded
@@ -30,18 +32,26 @@ class MemoryStore:
     layout: Layout
     project: str
     """The owner's key, or empty for the global store."""
+    personal: "MemoryStore | None" = None
+    """Set if this is a team's, which holds memories alone: the store that has the bookkeeping."""
+    is_merged: bool = False
+    """Whether it is in a home that git merges with another."""
+
+    @property
+    def is_shared(self) -> bool:
+        return self.personal is not None
 
     @property
     def staging(self) -> Path:
-        return self.configured(self.layout.staging)
+        return (self.personal or self).configured(self.layout.staging)
 
     @property
     def run_log(self) -> Path:
-        return self.configured(self.layout.run_log)
+        return (self.personal or self).configured(self.layout.run_log)
 
     @property
     def tombstones(self) -> Path:
-        return self.configured(TOMBSTONES)
+        return (self.personal or self).configured(TOMBSTONES)
 
     def index_page(self, scope: str = "") -> Path:
         own = self.layout.scopes[scope].index if scope in self.layout.scopes else None
@@ -100,7 +110,20 @@ class MemoryStore:
     def read(self, path: Path) -> list[Memory]:
         return self.parse(path, read_if_present(path) or b"")
 
+    def memories(self) -> Iterator[Memory]:
+        for name, _, _ in sorted(self.shelf.listing()):
+            try:
+                yield from self.read(path := self.root / name)
+            except (OSError, ValueError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error
+                warn_once(f"{path}: skipped ({cause}). Mend it, or move it out of the store.")
+
     def initialise(self) -> None:
         """Create the default folders, so that a first run is not held for want of them."""
         for name in DEFAULT_FOLDERS:
             (self.root / name).mkdir(parents=True, exist_ok=True)
+
+
+def is_shared(store: object) -> bool:
+    """Of a store of any kind."""
+    return isinstance(store, MemoryStore) and store.is_shared

@@ -11,7 +11,7 @@ from afterword.pipeline.markdown.document import Document
 from afterword.pipeline.markdown.editing import Files
 from afterword.pipeline.markdown.tables import cells
 from afterword.pipeline.storage.files import WriteError, unused_name
-from afterword.pipeline.stores.memories import index_page
+from afterword.pipeline.stores.memories import index_page, shared
 from afterword.pipeline.stores.memories.appending import append_entry, last_entries
 from afterword.pipeline.stores.memories.parsing import ENTRY_HEAD
 from afterword.pipeline.stores.memories.routing import Route
@@ -46,7 +46,9 @@ def write(files: Files, block: MemoryBlock, route: Route) -> Path:
         _add_item(document, block, route)
     _check(document, block, route)
     is_memory_file = document.original is None and frontmatter.length(document.lines)
-    if is_memory_file and not route.sensitive:
+    if route.store.is_shared:
+        shared.sign(document, "agent" if block.origin == "agent" else "person")
+    elif is_memory_file and not route.sensitive:
         _list_in_index(files, document, route)
     return path
 
@@ -108,10 +110,11 @@ def _memory_file(block: MemoryBlock, route: Route) -> list[str]:
     prefix = route.path.name.partition("_")[0]
     default = "reference" if block.type == "reference" else "project"
     file_type = prefix if prefix in _FILE_TYPES else default
-    cues = block.cues or (derive_cues(block) if block.origin != "agent" else [])
-    if not cues and block.origin == "agent" and file_type in ("project", "reference"):
+    is_agents = block.origin == "agent" and not route.store.is_shared
+    cues = block.cues or ([] if is_agents else derive_cues(block))
+    if not cues and is_agents and file_type in ("project", "reference"):
         raise WriteError("a project or reference memory needs recall cues. Add `cues` to it.")
-    nested = _nests_metadata(route.path.parent)
+    nested = not route.store.is_shared and _nests_metadata(route.path.parent)
     return [
         "---",
         frontmatter.line("name", words.one_line(block.title)),
