@@ -86,5 +86,5 @@ def _apply(variables: dict[str, str | None]) -> None:
     for name, value in variables.items():
         if value is None:
             os.environ.pop(name, None)
-        else:
+        elif os.environ.get(name) != value:  # Another thread's C code may be reading it.
             os.environ[name] = value

@@ -28,15 +28,9 @@ def grader_for(
     workspace: "Workspace", may_download: bool, ledger: Ledger | None = None
 ) -> "Grader":
     ledger = ledger or Ledger(workspace.db, workspace.settings.limits)
-    return chosen_by(workspace.settings, ledger, may_download, workspace.progress)
-
-
-def chosen_by(
-    settings: Settings, ledger: Ledger, may_download: bool, progress: Progress
-) -> "Grader":
-    if settings.model.lower() == NONE:
+    if workspace.settings.model.lower() == NONE:
         return NoGrader()
-    return ModelGrader(settings, ledger, may_download, progress)
+    return ModelGrader(workspace.settings, ledger, may_download, workspace.progress)
 
 
 class NoGrader:

@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import partial
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar, cast
 
 import tenacity
 from pydantic import BaseModel
@@ -114,7 +114,7 @@ class Client:
         try:
             answer: _Reply = typed.chat.completions.create(
                 messages=[dict(message) for message in messages],
-                response_model=reply,
+                response_model=_prepared(reply),
                 max_retries=1,
                 max_tokens=max_tokens,
                 **self.backend.arguments,
@@ -215,7 +215,6 @@ class Client:
             waiting.note_answer(self._agent, self._ledger, response.quotas)
         sent, most = _charged(getattr(response, "usage", None), sent, most)
         self._ledger.settle(call, "answered", sent, most, backend.cost(sent, most))
-        self._ledger.note_fault(None)
         return response
 
     def _send(self, request: dict[str, Any]) -> Any:
@@ -257,6 +256,17 @@ class Client:
                 f"{name}: refused ({said}). Check the model's name and its API key."
             )
         return ModelError(f"{name}: failed ({said}). It will be tried again later.")
+
+
+@cache
+def _prepared(reply: type[BaseModel]) -> type[BaseModel]:
+    """instructor holds its subclass only weakly, and works out the schema anew for each call."""
+    import instructor
+
+    prepared: Any = instructor.openai_schema(reply)
+    schema = json.dumps(prepared.model_json_schema())
+    prepared.model_json_schema = lambda: json.loads(schema)
+    return cast(type[BaseModel], prepared)
 
 
 def _charged(usage: object, sent: int, most: int) -> tuple[int, int]:

@@ -13,27 +13,24 @@ from afterword.pipeline.jobs.crew import Crew
 
 log = logging.getLogger(__name__)
 
-MOST_WORKERS = 512
-
 
 @contextmanager
 def crew_for(
     settings: Settings, ledger: Ledger, workers: int | None, cluster: str | None
 ) -> Iterator[Crew | None]:
     """None where the coordinator is to grade by itself."""
+    if workers in (None, 1) and cluster is None:
+        yield None
+        return
+    from afterword.graders.workers import MOST_WORKERS, Grading, Seat, Workers
+
     if workers is not None and not 1 <= workers <= MOST_WORKERS:
         raise InputError(f"--workers must be from 1 to {MOST_WORKERS}.")
     if cluster is not None:
-        from afterword.graders.cluster import seats_on
-        from afterword.graders.workers import Workers
+        from afterword.graders.cluster import crew_on
 
-        with (
-            seats_on(cluster.strip(), settings, workers) as seats,
-            closing(Workers(seats, ledger, is_remote=True)) as crew,
-        ):
+        with crew_on(cluster.strip(), settings, ledger, workers) as crew:
             yield crew
-    elif (workers or 1) == 1:
-        yield None
     elif settings.model.lower() in (LOCAL, NONE) or agent_for(settings.model):
         log.warning(
             "`%s` grades one session at a time. --workers is for a hosted or self-hosted model.",
@@ -41,7 +38,5 @@ def crew_for(
         )
         yield None
     else:
-        from afterword.graders.workers import Grading, Seat, Workers
-
         with closing(Workers([Seat(Grading(settings))] * (workers or 1), ledger)) as crew:
             yield crew

@@ -155,13 +155,17 @@ class Ledger:
             "WHERE id = ?"
         )
         self.db.run(query, outcome, input_tokens, output_tokens, cost, call)
+        if outcome == "answered":
+            self.note_fault(None)
 
     def abandon(self, call: int, outcome: str) -> None:
         self.db.run("UPDATE calls SET outcome = ? WHERE id = ?", outcome, call)
 
     def pause(self, model: str, seconds: float) -> str:
         """Honour a `Retry-After` across runs. Returns the reason to give."""
-        self.note(f"{model} pause", until := self.now() + seconds)
+        # Calls that were under way together are each refused, and the last may ask for less.
+        until = max(self.now() + seconds, self.noted(f"{model} pause") or 0)
+        self.note(f"{model} pause", until)
         return _paused(model, until)
 
     def note(self, name: str, value: object) -> None:

@@ -4,26 +4,31 @@ import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple, cast
 
-from afterword.config.errors import DeferredError, ModelError
+from afterword.config.errors import DeferredError, ModelError, ModelUnavailableError
 from afterword.config.progress import silent
 from afterword.config.settings import Settings
-from afterword.graders.choice import chosen_by
+from afterword.graders.backends import NONE
+from afterword.graders.choice import ModelGrader, NoGrader
 from afterword.graders.ledger import Later, Ledger
 from afterword.pipeline.extraction.crop import Crop
+from afterword.pipeline.extraction.grader import Assignment, Notes, Wording
+from afterword.pipeline.extraction.sentences import Passage, Sentence
 from afterword.pipeline.extraction.sheet import Task
-from afterword.pipeline.jobs.crew import Job, perform
+from afterword.pipeline.jobs.crew import UNAVAILABLE, Job, perform
 
 log = logging.getLogger(__name__)
 
 Ask = Callable[..., Any]
 """Has the coordinator call the method of this name, of the ledger or of the job."""
 
+MOST_WORKERS = 512
 _OF_THE_JOB = ("kept_reply", "keep_reply")
 _OF_THE_LEDGER = ("check", "enter", "settle", "abandon", "pause", "note", "noted", "note_fault")
 _MOST_LOSSES = 3
@@ -54,12 +59,46 @@ class _Relay(threading.local):
         return partial(self.ask, name)
 
 
+class _SharedGrader(ModelGrader):
+    """The first call goes alone, so that a bad key or a refused dialect costs only that one.
+
+    It also does litellm's and instructor's late imports, which threads would meet half done.
+    """
+
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        super().__init__(settings, ledger, False, silent)
+        self._first, self._is_tried, self._is_down = threading.Lock(), False, False
+
+    def read(self, assignment: Assignment) -> Notes:
+        with self._after_the_first():
+            return super().read(assignment)
+
+    def word(self, heart: Sentence, passage: Passage) -> Wording | None:
+        with self._after_the_first():
+            return super().word(heart, passage)
+
+    @contextmanager
+    def _after_the_first(self) -> Iterator[None]:
+        with ExitStack() as alone:
+            alone.enter_context(self._first)
+            if self._is_tried:
+                alone.close()
+            self._is_tried = True
+            if self._is_down:
+                raise DeferredError(UNAVAILABLE)
+            try:
+                yield
+            except ModelUnavailableError:
+                self._is_down = True
+                raise
+
+
 class Grading:
     """A process's one grader, for all its threads."""
 
     def __init__(self, settings: Settings) -> None:
-        self._relay = _Relay()
-        self._grader = chosen_by(settings, cast(Ledger, self._relay), False, silent)
+        self._relay, is_none = _Relay(), settings.model.lower() == NONE
+        self._grader = NoGrader() if is_none else _SharedGrader(settings, cast(Ledger, self._relay))
 
     def __call__(self, task: Task, ask: Ask) -> Crop | Exception:
         self._relay.ask = ask
@@ -82,10 +121,12 @@ class Workers:
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._messages: SimpleQueue[_Message] = SimpleQueue()
         self._calling: dict[Job, int] = {}
+        self._begun: set[Job] = set()
         self._losses: Counter[Job] = Counter()
         self._posting, self._is_closed, self._has_waited = threading.Lock(), False, False
-        for seat in seats:
-            threading.Thread(target=self._work, args=[seat], daemon=True).start()
+        self._threads = [threading.Thread(target=self._work, args=[s], daemon=True) for s in seats]
+        for thread in self._threads:
+            thread.start()
 
     def start(self, job: Job) -> None:
         self._jobs.put(job)
@@ -116,7 +157,14 @@ class Workers:
         for _ in range(self._seated):
             self._jobs.put(None)
 
+    def join(self, seconds: float) -> None:
+        """After `close`."""
+        give_up = time.monotonic() + seconds
+        for thread in self._threads:
+            thread.join(max(0, give_up - time.monotonic()))
+
     def _serve(self, job: Job, name: str, values: tuple[Any, ...]) -> object:
+        self._begun.add(job)
         if name == "enter":
             return self._enter(job, values)
         if name in ("settle", "abandon"):
@@ -138,9 +186,11 @@ class Workers:
         """None if the job goes to another worker."""
         if call := self._calling.pop(job, None):
             self._ledger.abandon(call, "worker lost")  # It may have been billed all the same.
+        has_begun = job in self._begun
+        self._begun.discard(job)
         if not isinstance(outcome, LostError):
             return outcome
-        self._losses[job] += 1
+        self._losses[job] += has_begun  # Each idle seat of a dead worker takes it in vain first.
         if self._losses[job] < _MOST_LOSSES:
             self.start(job)
             return None
@@ -156,7 +206,7 @@ class Workers:
             except Exception as error:  # noqa: BLE001 - the coordinator must hear of every end.
                 outcome = error
             self._messages.put(_Message(job, "ended", (outcome,)))
-            if isinstance(outcome, LostError) and not seat.returns():
+            if isinstance(outcome, LostError) and (self._is_closed or not seat.returns()):
                 self._messages.put(_Message(None, "left"))
                 return
 

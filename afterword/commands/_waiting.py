@@ -75,12 +75,13 @@ def duration(seconds: float) -> str:
     return f"about {counted(round(seconds / size), unit)}"
 
 
-def holds(workspace: Workspace) -> Iterator[Wait]:
+def holds(workspace: Workspace, is_remote: bool = False) -> Iterator[Wait]:
     """What keeps a run from starting on any work."""
     settings = workspace.settings
     if workspace.db.mark(PAUSED):
         yield Wait(kind="paused", reason="paused; `afterword resume` restarts it")
-    if settings.model.lower() == LOCAL and not settings.limits.on_battery and on_battery():
+    is_run_here = settings.model.lower() == LOCAL and not is_remote
+    if is_run_here and not settings.limits.on_battery and on_battery():
         reason = "on battery (`limits.on_battery`); `afterword grade` works regardless"
         yield Wait(kind="battery", reason=reason)
 
@@ -91,11 +92,16 @@ def ledger_of_a_run(workspace: Workspace, background: bool = True) -> Ledger:
 
 
 def means_for(
-    workspace: Workspace, ledger: Ledger | None = None, may_download: bool = False
+    workspace: Workspace,
+    ledger: Ledger | None = None,
+    may_download: bool = False,
+    is_remote: bool = False,
 ) -> Means:
     ledger = ledger or ledger_of_a_run(workspace)
     grader = grader_for(workspace, may_download, ledger)
-    return Means(ledger, grader, lambda: next((hold.reason for hold in holds(workspace)), None))
+    return Means(
+        ledger, grader, lambda: next((h.reason for h in holds(workspace, is_remote)), None)
+    )
 
 
 def waits(workspace: Workspace, sessions: list[Session]) -> list[Wait]:

@@ -161,7 +161,7 @@ def run(
         ledger = ledger_of_a_run(workspace, background=not paths)
         with crew_for(workspace.settings, ledger, workers, cluster) as crew:
             sources = Sources(workspace, _named(workspace, paths))
-            means = means_for(workspace, ledger, may_download)
+            means = means_for(workspace, ledger, may_download, is_remote=cluster is not None)
             return running.run(workspace, means, sources, crew=crew)
 
 

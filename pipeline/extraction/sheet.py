@@ -68,4 +68,5 @@ class Sheet:
         return self._sentences(self.earlier)
 
     def _sentences(self, turns: Sequence[Turn]) -> Passage:
-        return without_echoes((each for turn in turns for each in split(turn)), self.injected)
+        sentences = [each for turn in turns for each in split(turn)]
+        return without_echoes(sentences, self.injected) if self.injected else sentences

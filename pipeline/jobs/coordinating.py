@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from afterword.config.errors import ConfigError, DeferredError, ModelUnavailableError
 from afterword.pipeline.blocks.kinds import MemoryBlock
 from afterword.pipeline.jobs import pace
-from afterword.pipeline.jobs.crew import Alone, Crew, Job
+from afterword.pipeline.jobs.crew import UNAVAILABLE, Alone, Crew, Job
 from afterword.pipeline.storage.failures import explained
 from afterword.pipeline.transcripts.queue import Queue, Session
 from afterword.pipeline.workspace import Workspace
@@ -52,7 +52,6 @@ class _Underway(NamedTuple):
     result: SessionResult
     harvest: "Harvest"
     steps: "Steps"
-    started: float
 
 
 class Coordinator:
@@ -62,7 +61,8 @@ class Coordinator:
         self._workspace, self._grader, self._queue = workspace, grader, Queue(workspace.db)
         self._crew = crew or Alone(grader, workspace.progress)
         self._underway: dict[Job, _Underway] = {}
-        self._before, self._seconds = pace.last_call(workspace), 0.0
+        self._before, self._started = pace.last_call(workspace), time.monotonic()
+        self._has_met_outage = False
         self._sizes: list[int] = []
         self.hold_up: str | None = None
         """Why no more sessions are to be started, if so."""
@@ -72,12 +72,10 @@ class Coordinator:
         """Returns when there is room for another."""
         from afterword.pipeline.jobs.grading import Harvest, steps
 
-        harvest, is_sent_out = (
-            Harvest(result.blocks),
-            self._crew.is_remote or self._grader.is_hosted,
-        )
+        harvest = Harvest(result.blocks)
+        is_sent_out = self._crew.is_remote or self._grader.is_hosted
         taken = steps(self._workspace, session, self._grader.method, is_sent_out, harvest)
-        self._advance(_Underway(session, result, harvest, taken, time.monotonic()), None)
+        self._advance(_Underway(session, result, harvest, taken), None)
         while len(self._underway) >= self._crew.width:
             self._take_one()
 
@@ -85,7 +83,7 @@ class Coordinator:
         """For every session that was started."""
         while self._underway:
             self._take_one()
-        pace.note(self._workspace, self._before, self._sizes, self._seconds)
+        pace.note(self._workspace, self._before, self._sizes, time.monotonic() - self._started)
         if self._sizes:  # Only now, since the day's file is written whole each time.
             from afterword.pipeline.jobs import staging_files
 
@@ -96,7 +94,7 @@ class Coordinator:
         self._advance(self._underway.pop(job), outcome)
 
     def _advance(self, work: _Underway, outcome: "Crop | Exception | None") -> None:
-        session, result, harvest, steps, started = work
+        session, result, harvest, steps = work
         try:
             if isinstance(outcome, Exception):
                 raise outcome
@@ -108,10 +106,7 @@ class Coordinator:
         except DeferredError as error:
             result.reason = self.hold_up = str(error)
         except Exception as error:  # noqa: BLE001 - one session must never stop the others.
-            result.status, result.reason = "failed", explained(error)
-            self._queue.fail(session.id, result.reason)
-            if isinstance(error, ModelUnavailableError):
-                self.hold_up = "the model is not available"
+            self._fail(session, result, error)
         else:
             self._underway[job := Job(task, self._queue, session.id)] = work
             self._crew.start(job)
@@ -121,4 +116,13 @@ class Coordinator:
         result.ungrounded, result.stopped = harvest.ungrounded, harvest.stopped
         result.unworthy, result.withdrawn = harvest.unworthy, harvest.withdrawn
         self._sizes += harvest.sizes
-        self._seconds += time.monotonic() - started
+
+    def _fail(self, session: Session, result: SessionResult, error: Exception) -> None:
+        if isinstance(error, ModelUnavailableError):
+            self.hold_up = UNAVAILABLE
+            if self._has_met_outage:  # Every call under way meets it, and once is enough to say.
+                result.reason = UNAVAILABLE
+                return
+            self._has_met_outage = True
+        result.status, result.reason = "failed", explained(error)
+        self._queue.fail(session.id, result.reason)

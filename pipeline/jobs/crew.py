@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from afterword.pipeline.extraction.grader import Grader
     from afterword.pipeline.extraction.sheet import Task
 
+UNAVAILABLE = "the model is not available"
+
 
 @dataclass(eq=False)
 class Job:

@@ -17,6 +17,7 @@ from afterword.pipeline.jobs import withdrawing
 from afterword.pipeline.jobs.heeding import heed_queued
 from afterword.pipeline.stores.memories.routing import route
 from afterword.pipeline.stores.memories.writers import derive_cues
+from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.text.topics import Topics
 from afterword.pipeline.transcripts.queue import Queue, Round, Session
@@ -72,16 +73,16 @@ class _Round:
         def may_leave(text: str) -> bool:
             return not (ignored(text) or class_of(text, classes))
 
-        kept = withdrawing.kept_so_far(workspace, project, session.id) if method == "whole" else []
+        has_given = method == "whole" and workspace.backlog.of_session(session.id)
+        kept = withdrawing.kept_so_far(workspace, project, session.id) if has_given else []
+        injected = (line for text in current.injected for line in text.split("\n"))
         self._sheet = Sheet(
             source=Source(session.id, session.path, project.name),
             turns=_screened(current.turns, classes, ignored),
             earlier=_screened(current.earlier, classes, ignored),
-            injected=[
-                line for text in current.injected for line in text.split("\n") if may_leave(line)
-            ],
+            injected=[*filter(may_leave, injected)],
             kept=[block for block in kept if may_leave(block.all_text)],
-            wanted=workspace.what_to_keep(project),
+            wanted=redact(workspace.what_to_keep(project)),
             stores=[s for s in get_args(ProjectStore) if workspace.learning(project, s)],
         )
 
@@ -89,8 +90,11 @@ class _Round:
         workspace, project, sheet = self._workspace, self._session.project, self._sheet
         crop = yield sheet.read
         harvest.sizes.append(self._current.size)
-        ignored = workspace.ignored(project)  # A round can take many minutes.
-        blocks = [block for block in crop.memories if not ignored(block.all_text)]
+        # Both lists are read again, since a round can take many minutes, but most give nothing.
+        ignored = workspace.ignored(project) if crop.memories else None
+        has_blocks = crop.memories or crop.withdrawn or sheet.stores
+        stones = workspace.tombstones_of(project) if has_blocks else []
+        blocks = [block for block in crop.memories if not (ignored and ignored(block.all_text))]
         stopped = [block for block in blocks if filters.holds_secret(block)]
         standing = [block for block in blocks if block not in stopped]
         if self._method == "whole":  # It has seen how the session ended.
@@ -98,7 +102,6 @@ class _Round:
         else:
             embedder = workspace.index.embedder if len(standing) > 1 else None
             standing, crop.withdrawn = consolidate(standing, embedder)
-        stones = workspace.tombstones_of(project)
         standing, crop.withdrawn = (
             [block for block in each if not filters.is_forgotten(block, stones)]
             for each in (list({block.id: block for block in standing}.values()), crop.withdrawn)
@@ -126,7 +129,10 @@ class _Round:
         return block.model_copy(update={"suggested_path": path, "cues": derive_cues(block)})
 
     def _ends_withheld(self) -> bool:
+        """Even if it was shown this time, since the next round may be sent out."""
         last, passed = self._current.turns[-1], self._sheet.turns
+        if classes := self._workspace.sensitive_classes(self._session.project):
+            passed = screened_turns(passed, lambda text: bool(class_of(text, classes)))
         return not passed or (passed[-1].line, passed[-1].at) != (last.line, last.at)
 
 
