@@ -56,6 +56,8 @@ def test_credential_shapes_are_redacted(before, value):
     [
         "task-list risk-assessment disk-usage sk-learn-compatible-estimators",
         HEX + HEX[:8],
+        "Pin urllib3 below 2",
+        "pin numpy==1.26.4",
         f"md5 hash {HEX}",
         "123e4567-e89b-12d3-a456-426614174000",
         "Bearer tokens expire hourly",

@@ -65,6 +65,8 @@ def _is_credential(text: str, name: Name, bridge: re.Match[str], value: Value) -
     is_pair = not value.is_quoted and re.match(r"[A-Za-z_-]+=[^=]", value.text)
     if is_pair and (bridge["space"] or name.claim == Claim.KEY):
         return False  # The next setting, or a cookie with its name.
+    if bridge["space"] and name.text in ("pin", "Pin") and kind != Look.DIGITS:
+        return False  # The verb, before a package's name.
     if bridge["scheme"]:
         return kind >= Look.CHOSEN and len(value.text) >= 8
     # Only flags, SQL and a few formats of settings assign with a space. Mostly, it is a sentence.
