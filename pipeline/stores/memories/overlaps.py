@@ -36,6 +36,12 @@ log = logging.getLogger(__name__)
 FOLDER = "overlaps"
 """In the home. All of it can be worked out again."""
 _NEAREST, _LEAST_ALIKE = 4, 0.4
+_REWORDED = 0.85
+"""From this similarity, two are one if their structure shows that no word or value is lost."""
+_MOST_OTHER_WORDS = 8
+"""A doubt counts only between statements that differ in so little."""
+_INSTALLED = Path(__file__).stat().st_mtime_ns
+"""Another version may judge otherwise."""
 _LONGEST_STATEMENT = 600
 """More is a document, which says many things."""
 
@@ -86,7 +92,7 @@ def in_stores(stores: Sequence[MemoryStore], forgotten: Collection[str], home: P
         return Overlaps()
     kept = home / FOLDER / digest(*(store.root for store in stores))
     listed = (summary(store.shelf.listing()) for store in stores)
-    state = digest(f"{local_now():%F}", *listed, *sorted(forgotten))
+    state = digest(_INSTALLED, f"{local_now():%F}", *listed, *sorted(forgotten))
     verdicts: dict[str, str] = {}
     with suppress(ValueError, TypeError):
         known, repeats, disputes, verdicts = json.loads(spool.read(f"{kept}.json"))
@@ -111,6 +117,17 @@ def in_stores(stores: Sequence[MemoryStore], forgotten: Collection[str], home: P
 def is_current(memory: Memory) -> bool:
     today = local_now().date()
     return not memory.superseded_by and (parse_day(memory.valid_until) or today) >= today
+
+
+def relation(stored: str, new: str, alike: float) -> str:
+    """The gate's, with no model. Hiding a repeat loses nothing, and a false alarm stops a merge."""
+    from afterword.pipeline.search.matching import reading_of, relate
+
+    found = relate(stored, new, alike, lambda *_: "same" if alike >= _REWORDED else None)
+    if found == "conflict" and reading_of(stored, new) != "conflict":
+        is_close = len(words.stems(stored) ^ words.stems(new)) <= _MOST_OTHER_WORDS
+        return found if is_close else "different"
+    return found
 
 
 class _Comparing:
@@ -174,11 +191,9 @@ class _Comparing:
         return is_all_of_it and one.is_shared and (keeper.pinned or not memory.pinned)
 
     def _relation(self, stored: int, new: int, alike: float) -> str:
-        from afterword.pipeline.search.matching import no_judge, relate
-
         texts = self._said[stored][1].text, self._said[new][1].text
-        pair = digest(*texts, length=12)
-        self.verdicts[pair] = self._known.get(pair) or relate(*texts, alike, no_judge)
+        pair = digest(_INSTALLED, *texts, length=12)
+        self.verdicts[pair] = self._known.get(pair) or relation(*texts, alike)
         return self.verdicts[pair]
 
     def _close_pairs(self) -> list[tuple[int, int, float]]:
