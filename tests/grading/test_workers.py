@@ -10,10 +10,12 @@ import threading
 from collections import Counter
 from contextlib import closing
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
 import afterword
+from afterword.commands._waiting import means_for
 from afterword.graders.choice import grader_for
 from afterword.graders.ledger import Ledger
 from afterword.graders.workers import Grading, LostError, Seat, Workers
@@ -315,6 +317,15 @@ def test_no_secret_or_sensitive_turn_crosses_to_a_worker(tmp_path, project, mode
     sent = b"".join(crossed).decode(errors="replace").lower()
     assert result.status == "graded" and "invoices" in sent and "use tabs" in sent
     assert not [w for w in (MADE_UP_KEY.lower(), "diagnos", "gout", "mumps", "nasty") if w in sent]
+
+
+def test_battery_does_not_hold_up_a_cluster(monkeypatch, tmp_path):
+    monkeypatch.setenv("AFTERWORD_MODEL", "local")
+    monkeypatch.setattr("afterword.graders.power.LINUX_SUPPLIES", tmp_path / "none")
+    monkeypatch.setattr("psutil.sensors_battery", lambda: SimpleNamespace(power_plugged=False))
+    with open_workspace(None) as workspace:
+        assert "battery" in means_for(workspace).held_up()
+        assert means_for(workspace, is_remote=True).held_up() is None
 
 
 @pytest.mark.parametrize("workers", ["0", "-1", "513", "many", "1.5"])
