@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
@@ -50,12 +51,8 @@ run_minutes = 1440
 
 def write_sessions(folder: Path, count: int, project: Path, share: float) -> int:
     """Claude Code transcripts, of which this share states a lasting fact. Returns how many do."""
-    chance, words = random.Random(1), _words()
-
-    def filled(form: str) -> str:
-        text = form.format(*chance.sample(words, form.count("{}")))
-        return text[0].upper() + text[1:]
-
+    chance = random.Random(1)
+    filled = partial(_filled, chance, _words())
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(count):
         texts = []
@@ -78,6 +75,17 @@ def write_sessions(folder: Path, count: int, project: Path, share: float) -> int
                 }
                 print(json.dumps(record), file=file)
     return int(count * share)
+
+
+def made_up_facts(seed: int) -> Iterator[str]:
+    chance, words = random.Random(seed), _words()
+    while True:
+        yield _filled(chance, words, chance.choice(_FACTS))
+
+
+def _filled(chance: random.Random, words: list[str], form: str) -> str:
+    text = form.format(*chance.sample(words, form.count("{}")))
+    return text[0].upper() + text[1:]
 
 
 def _words() -> list[str]:

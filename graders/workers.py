@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple, cast
@@ -32,6 +32,7 @@ MOST_WORKERS = 512
 _OF_THE_JOB = ("kept_reply", "keep_reply")
 _OF_THE_LEDGER = ("check", "enter", "settle", "abandon", "pause", "note", "noted", "note_fault")
 _MOST_LOSSES = 3
+_HEAD_START_SECONDS = 4
 _ENDED = "the run has ended"
 
 
@@ -60,14 +61,14 @@ class _Relay(threading.local):
 
 
 class _SharedGrader(ModelGrader):
-    """The first call goes alone, so that a bad key or a refused dialect costs only that one.
+    """The first call goes ahead, so that a bad key or a refused dialect costs only that one.
 
     It also does litellm's and instructor's late imports, which threads would meet half done.
     """
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         super().__init__(settings, ledger, False, silent)
-        self._first, self._is_tried, self._is_down = threading.Lock(), False, False
+        self._first, self._tried, self._is_down = threading.Lock(), threading.Event(), False
 
     def read(self, assignment: Assignment) -> Notes:
         with self._after_the_first():
@@ -79,18 +80,19 @@ class _SharedGrader(ModelGrader):
 
     @contextmanager
     def _after_the_first(self) -> Iterator[None]:
-        with ExitStack() as alone:
-            alone.enter_context(self._first)
-            if self._is_tried:
-                alone.close()
-            self._is_tried = True
-            if self._is_down:
-                raise DeferredError(UNAVAILABLE)
-            try:
-                yield
-            except ModelUnavailableError:
-                self._is_down = True
-                raise
+        _ = self._client  # Connecting takes seconds, which are not to count.
+        if not self._first.acquire(blocking=False):
+            self._tried.wait(_HEAD_START_SECONDS)
+            self._tried.set()
+        if self._is_down:
+            raise DeferredError(UNAVAILABLE)
+        try:
+            yield
+        except ModelUnavailableError:
+            self._is_down = True
+            raise
+        finally:
+            self._tried.set()
 
 
 class Grading:

@@ -26,6 +26,7 @@ from afterword.graders.waits import clear_notes
 from afterword.phrases import counted, short_path
 from afterword.pipeline.extraction.usage import Usage
 from afterword.pipeline.jobs import archiving, running
+from afterword.pipeline.jobs.coordinating import SessionResult
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.jobs.pace import Estimate
 from afterword.pipeline.jobs.promotion import Promoted
@@ -34,7 +35,7 @@ from afterword.pipeline.jobs.sources import Sources
 from afterword.pipeline.jobs.worker import Worker, is_active, only_worker
 from afterword.pipeline.storage.database import PAUSED
 from afterword.pipeline.text.words import one_line
-from afterword.pipeline.transcripts import plain
+from afterword.pipeline.transcripts import commits, plain
 from afterword.pipeline.transcripts.listing import Transcript
 from afterword.pipeline.transcripts.queue import Queue
 from afterword.pipeline.workspace import Workspace
@@ -52,11 +53,16 @@ class DryRun(RunReport):
     estimate: Estimate
 
 
+def _place(session: SessionResult) -> str:
+    name = session.session_id or ""
+    return short_path(session.path) + f", {name}" * bool(commits.series_of(name))
+
+
 def _dry_lines(report: DryRun) -> Iterator[str]:
     waiting = [each for each in report.sessions if each.reason in (_DUE, _NOT_YET)]
     yield f"Would grade {counted(len(waiting), 'session')}{':' if waiting else '.'}"
     for each in waiting[:_MOST_LISTED]:
-        yield f"  {short_path(each.path)} ({each.project}{', once idle' * (each.reason != _DUE)})"
+        yield f"  {_place(each)} ({each.project}{', once idle' * (each.reason != _DUE)})"
     if len(waiting) > _MOST_LISTED:
         yield f"  {len(waiting) - _MOST_LISTED:,} more, which --json lists."
     if waiting:
@@ -81,7 +87,7 @@ def _report_lines(report: RunReport, paths: Sequence[str]) -> Iterator[str]:
         return
     for session in report.sessions:
         if session.status == "graded":
-            name = bold(short_path(session.path))
+            name = bold(_place(session))
             stopped = f", and {session.stopped} stopped for a credential" * bool(session.stopped)
             yield f"{name}: {counted(len(session.blocks), 'block')} for {session.project}{stopped}"
             shown = session.blocks if paths and not report.promoted else []  # Or they follow.

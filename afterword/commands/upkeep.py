@@ -54,7 +54,8 @@ def _provenance_lines(found: Provenance) -> Iterator[str]:
         )
         day = f"{source.at.astimezone():%F}" if source.at else ""
         place = source.transcript and short_path(source.transcript)
-        yield ", ".join(filter(None, [origin, day, place]))
+        commit = source.commit and f"commit {source.commit}"
+        yield ", ".join(filter(None, [origin, commit, day, place]))
         yield from quote_lines(source.evidence)
     if found.author:
         yield f"Shared by {found.author}."

@@ -120,7 +120,7 @@ def _pieces(line: str) -> Iterator[str]:
     whole = len(line) <= _SHORT_LINE or " | " in line
     for sentence in [line] if whole else _SENTENCE_END.split(line):
         for piece in _bounded(sentence):
-            if sum(character.isalnum() for character in piece) >= 0.4 * len(piece) > 0:
+            if sum(map(str.isalnum, piece)) >= 0.4 * len(piece) > 0:
                 yield piece
 
 

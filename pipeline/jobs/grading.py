@@ -20,6 +20,7 @@ from afterword.pipeline.stores.memories.writers import derive_cues
 from afterword.pipeline.text.secrets import redact
 from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.text.topics import Topics
+from afterword.pipeline.transcripts import commits
 from afterword.pipeline.transcripts.queue import Queue, Round, Session
 from afterword.pipeline.transcripts.requests import requested_topics
 from afterword.pipeline.transcripts.turns import Turn
@@ -76,14 +77,18 @@ class _Round:
         has_given = method == "whole" and workspace.backlog.of_session(session.id)
         kept = withdrawing.kept_so_far(workspace, project, session.id) if has_given else []
         injected = (line for text in current.injected for line in text.split("\n"))
+        turns = _screened(current.turns, classes, ignored)
+        if session.is_of_commits and method != "whole":
+            turns = [*map(commits.with_subject_quoted, turns)]
+        stores = () if session.is_of_commits else get_args(ProjectStore)
         self._sheet = Sheet(
             source=Source(session.id, session.path, project.name),
-            turns=_screened(current.turns, classes, ignored),
+            turns=turns,
             earlier=_screened(current.earlier, classes, ignored),
             injected=[*filter(may_leave, injected)],
             kept=[block for block in kept if may_leave(block.all_text)],
             wanted=redact(workspace.what_to_keep(project)),
-            stores=[s for s in get_args(ProjectStore) if workspace.learning(project, s)],
+            stores=[s for s in stores if workspace.learning(project, s)],
         )
 
     def steps(self, harvest: Harvest) -> Steps:

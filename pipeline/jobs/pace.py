@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from afterword.config.settings import Limits
 from afterword.pipeline.blocks.kinds import Value
+from afterword.pipeline.text.dates import local_now, start_of
 from afterword.pipeline.workspace import Workspace
 
 
@@ -55,6 +56,18 @@ def note(workspace: Workspace, after: int, sizes: Sequence[int], seconds: float)
 
 def last_call(workspace: Workspace) -> int:
     return int(workspace.db.value("SELECT max(id) FROM calls") or 0)
+
+
+def is_half_spent(workspace: Workspace) -> bool:
+    """Of any of today's caps."""
+    limits = workspace.settings.limits
+    (spent,) = workspace.db.rows(
+        "SELECT count(*), total(input_tokens + output_tokens), total(cost) "
+        "FROM calls WHERE at >= ?",
+        start_of(local_now().date()).timestamp(),
+    )
+    caps = limits.daily_calls, limits.daily_tokens, limits.daily_cost
+    return any(used and 2 * used >= cap for used, cap in zip(spent, caps, strict=True))
 
 
 def estimate(

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from afterword.pipeline.gate.report import Item
     from afterword.pipeline.search.matching import Judge
 
+_BLOCKS_A_BATCH = 1000
+"""A batch compares each block with each, and holds the write lock while it is written."""
+
 
 class Promotee(Value):
     """A block that was stored or held."""
@@ -84,10 +87,13 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
         try:
             store = workspace.store(project, background=True)
             failures += staging_files.take_in(workspace, project, staging_files.listed(store))
-            if entries := workspace.backlog.entries("staged", [project.key]):
+            entries = workspace.backlog.entries("staged", [project.key])
+            for start in range(0, len(entries), _BLOCKS_A_BATCH):
                 from afterword.pipeline.jobs.saving import Saver
 
-                blocks = [entry.block for entry in entries]
+                if len(entries) > _BLOCKS_A_BATCH:
+                    workspace.progress("Storing memories", start, len(entries))
+                blocks = [entry.block for entry in entries[start : start + _BLOCKS_A_BATCH]]
                 saver = Saver(workspace, project, "background")
                 saved = saver.save(blocks, judge, "promoted the staged backlog")
                 count.update(item.outcome for item in saved.items)
@@ -98,6 +104,8 @@ def promote_backlog(workspace: Workspace, judge: "Judge") -> Promoted:
                 for item in (item for item in saved.items if item.outcome in listed):
                     listed[item.outcome].append(_promotee(item, project.name))
                 batches += filter(None, [saved.batch])
+            if len(entries) > _BLOCKS_A_BATCH:
+                workspace.progress("Storing memories", len(entries), len(entries))
         except (AfterwordError, OSError) as error:  # The other projects go on.
             failures.append(str(error))
     failures = list(dict.fromkeys(failures))

@@ -15,12 +15,14 @@ from afterword.pipeline.stores.memories.parsing import Memory
 from afterword.pipeline.stores.memories.store import is_shared
 from afterword.pipeline.text.dates import parse_time
 from afterword.pipeline.text.secrets import redact
+from afterword.pipeline.transcripts.commits import hash_in
 from afterword.pipeline.workspace import Workspace
 
 
 class Source(Value):
     session_id: str | None
     transcript: str | None
+    commit: str | None = None
     at: datetime | None
     by: str | None
     evidence: list[Evidence]
@@ -75,9 +77,11 @@ def why(workspace: Workspace, name: str, only_here: bool = False) -> Provenance:
 
 
 def _said(block: Block) -> Source:
+    commit = hash_in(block.transcript)
     return Source(
         session_id=block.session_id or None,
-        transcript=block.transcript or None,
+        transcript=block.transcript.removesuffix(f"#{commit}") or None,
+        commit=commit or None,
         at=block.said_at,
         by=block.origin,
         evidence=block.evidence,
@@ -96,6 +100,7 @@ def _source(workspace: Workspace, source: dict[str, Any]) -> Source:
     return Source(
         session_id=session,
         transcript=workspace.db.value("SELECT path FROM sessions WHERE id = ?", session),
+        commit=str(source.get("commit") or "") or None,
         at=parse_time(source.get("at")),
         by=str(source.get("by") or "") or None,
         evidence=evidence_in(source),

@@ -91,7 +91,9 @@ def run(
         )
     ledger.note_fault(None)  # If it still stands, this run meets it again.
     stop_at = time.monotonic() + 30 * workspace.settings.limits.run_minutes  # Half of the run.
-    archiving.index(workspace, lambda: must_yield() or time.monotonic() > stop_at)
+    # Embedding a session takes longer than having it graded, and a crew must not wait for that.
+    has_backlog = crew is not None and worker.has_due()
+    archiving.index(workspace, lambda: has_backlog or must_yield() or time.monotonic() > stop_at)
     # What an earlier run left goes first, or a long queue would use up every day's calls.
     is_behind = workspace.backlog.count("staged")
     earlier = promote_backlog(workspace, grader.judge) if is_behind else None

@@ -48,7 +48,8 @@ class Screen:
         """A turn on a withheld topic goes with its reply. Of what was forgotten, sentences go."""
         is_reply, last = False, None
         for number, each in enumerate(() if session in self.sessions else said):
-            if each.speaker == "user" and each.form != "answered" and last == "assistant":
+            is_new = each.speaker == "user" and each.form != "answered" and last == "assistant"
+            if is_new or each.commit:  # No commit is a reply to the one before.
                 is_reply = False
             last = each.speaker
             if self.topics(each.text) or class_of(each.text, self.classes):

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from afterword.config.limits import LONGEST_TURN
 from afterword.config.loading import load_settings
 from afterword.config.settings import Transcripts
+from afterword.pipeline.jobs import pace
 from afterword.pipeline.jobs.coordinating import Coordinator, SessionResult
 from afterword.pipeline.jobs.crew import Crew
 from afterword.pipeline.jobs.sources import Sources
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 _MOST_FAILURES_IN_A_ROW = 3
 _LOCK = "worker.lock"
 _UNPLACED = "its folder is not known yet. Run any afterword command there, or name the transcript"
+_LEFT_FOR_SESSIONS = "commits leave the second half of the daily caps to sessions"
 _UNWANTED = "the settings leave it out (`transcripts.since` or `transcripts.exclude`)"
 
 
@@ -100,6 +102,9 @@ class Worker:
             if len(changed) > 20:
                 self._workspace.progress("Reading transcripts", done, len(changed))
 
+    def has_due(self) -> bool:
+        return not all(map(self._reason_to_wait, self._queue.waiting()))
+
     def grade(
         self,
         grader: "Grader",
@@ -114,11 +119,14 @@ class Worker:
             if result.status == "unchanged"
         }
         sessions = [s for s in self._queue.waiting() if not self._paths or s.id in results]
+        sessions.sort(key=lambda session: session.is_of_commits)
         coordinator, unwanted = Coordinator(self._workspace, grader, crew), []
         for done, session in enumerate(sessions):
             if not hold_up and must_yield():
                 hold_up = "a session that has just ended goes first"
             reason = hold_up or self._reason_to_wait(session)
+            if not reason and session.is_of_commits and grader.method != "verbatim":
+                reason = _LEFT_FOR_SESSIONS if pace.is_half_spent(self._workspace) else None
             if not reason:  # A run is long, and the person may have changed them meanwhile.
                 self._options = load_settings(self._workspace.home).transcripts
             if session.is_unwanted(self._narrowing()):

@@ -43,6 +43,7 @@ _TELLING_BYTES = 40
 _CHOOSES = lazy(
     r"(?i)\b(?:because|since|so|instead|rather|over|not|never|always|use|prefer|switch|replace)\b"
 )
+_ARGUES = lazy(r"(?i)\b(?:because|since|instead of|rather than|from now on|we|decided)\b")
 
 
 def session_name(month: str, series: str) -> str:
@@ -64,6 +65,12 @@ def is_slight(turn: Turn) -> bool:
     lines = [line for line in turn.text.split("\n") if line and not line.startswith("> ")]
     said = "\n".join(lines)
     return len(lines) < 2 and len(said.encode()) < _TELLING_BYTES and not _CHOOSES.search(said)
+
+
+def with_subject_quoted(turn: Turn) -> Turn:
+    """A subject is imperative by custom, and the fitted weights would take it for an order."""
+    is_argued = _ARGUES.search(subject := turn.text.partition("\n")[0])
+    return turn if is_argued or subject.startswith(">") else replace(turn, text=f"> {turn.text}")
 
 
 @dataclass

@@ -16,6 +16,7 @@ from afterword.pipeline.storage.database import Database
 from afterword.pipeline.storage.files import is_inside
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.text.dates import local_day
+from afterword.pipeline.transcripts import commits
 from afterword.pipeline.transcripts.listing import Transcript, is_there
 from afterword.pipeline.transcripts.turns import Turn
 
@@ -56,8 +57,14 @@ class Session:
     folders: tuple[str, ...]
     """Where it was held, which may be below its project's root or outside it."""
 
+    @property
+    def is_of_commits(self) -> bool:
+        return bool(commits.series_of(self.id))
+
     def is_unwanted(self, options: Transcripts) -> bool:
         """Whether the settings keep it from being sent, whenever it was queued."""
+        if self.is_of_commits and not options.commits:
+            return True
         folders = (self.project.root, *map(Path, self.folders))
         return is_too_old(self.active_at, options) or any(is_excluded(f, options) for f in folders)
 

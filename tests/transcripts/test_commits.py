@@ -401,7 +401,58 @@ def test_a_repository_that_gives_little_or_nothing_fails_no_run(
 
 
 def test_with_no_model_a_plain_rule_is_kept_and_an_account_of_a_change_is_not(app):
-    commit(app, "Fix the off-by-one in the pager of the export command")
+    commit(app, "Always close the file in the importer")
     commit(app, f"Add a canary stage\n\n{RULE}")
     afterword.run()
     assert stored() == [RULE]
+
+
+@pytest.mark.parametrize("promotion", ["auto", "review"])
+def test_why_names_the_commit(app, model, cli, configure, promotion):
+    configure(f"promotion = '{promotion}'")
+    name = commit(app, QUEUE)
+    (block,) = afterword.run().sessions[0].blocks
+    assert f"commit {name}" in cli("why", block.id).out
+
+
+def test_commits_go_after_sessions_and_leave_them_half_of_the_days_calls(
+    app, model, transcript, monkeypatch
+):
+    monkeypatch.setenv("AFTERWORD_DAILY_CALLS", "4")
+    model.script = proposing(lambda _: [])
+    for month, message in enumerate([QUEUE, PRICES, RULE], 1):
+        commit(app, message, day=f"2026-0{month}-02")
+    make_idle(transcript(TILES), hours=24 * 3650)
+    afterword.run()
+    assert model.sent == f"User: {TILES}\nUser: {RULE}"
+
+
+def test_commits_that_wait_are_not_sent_once_they_are_turned_off(app, model, configure):
+    commit(app, QUEUE)
+    afterword.pause()
+    afterword.run()
+    configure("[transcripts]\ncommits = false")
+    afterword.resume()
+    assert afterword.run().usage.calls == 0
+
+
+def test_commits_make_no_focus_episode_or_preference(app, cli):
+    assert cli("init").code == 0
+    before = [page.read_bytes() for page in sorted(app.rglob("*.md"))]
+    for message in (
+        "Please add paging to the export command.\n\nI prefer short answers with no emoji.",
+        "Add paging\n\nThe root cause was a missing LIMIT. All tests pass.\n\nMade-with: Cursor",
+    ):
+        as_me(app, "commit", "--allow-empty", "-m", message)
+    afterword.run()
+    assert [page.read_bytes() for page in sorted(app.rglob("*.md"))] == before
+    assert afterword.status().held == 0
+
+
+def test_an_ignored_topic_takes_out_its_commit_and_no_other(app, model, home):
+    afterword.ignore("Redis")
+    commit(app, QUEUE)
+    commit(app, PRICES)
+    afterword.run()
+    assert model.sent == f"User: {PRICES}"
+    assert PRICES in archived(home) and QUEUE not in archived(home)

@@ -17,6 +17,7 @@ from afterword.pipeline.stores.memories.parsing import ENTRY_HEAD
 from afterword.pipeline.stores.memories.routing import Route
 from afterword.pipeline.text import words
 from afterword.pipeline.text.dates import timestamp
+from afterword.pipeline.transcripts.commits import hash_in
 
 _FILE_TYPES = ("project", "reference", "feedback", "user")
 _INVENTORY_HEAD = [
@@ -68,6 +69,8 @@ def replaces_text(block: MemoryBlock, route: Route) -> bool:
 def sources_of(block: Block) -> list[dict[str, object]]:
     """One source for each session, which keeps the front matter short."""
     source: dict[str, object] = {"session": block.session_id} if block.session_id else {}
+    if commit := hash_in(block.transcript):
+        source["commit"] = commit
     source |= {"by": block.origin, "at": timestamp(block.said_at)}
     if isinstance(block, MemoryBlock) and block.judged:
         source["judged"] = True
