@@ -2,6 +2,7 @@
 
 Reads every data/pairs*.tsv, whose columns are part, kind, stored and new. Misses are printed only
 for the part `tune`. Verdicts are remembered in AFTERWORD_HOME, so give each model its own home.
+"After a merge" is how shared memories are compared, which uses no model.
 """
 
 import csv
@@ -16,6 +17,7 @@ from afterword.graders.ledger import Ledger
 from afterword.pipeline.gate.planning import remembering
 from afterword.pipeline.jobs.opening import open_workspace
 from afterword.pipeline.search.matching import reading_of, relate, similarities
+from afterword.pipeline.stores.memories import overlaps
 
 RIGHT = {
     **dict.fromkeys(("number", "value", "negation"), "conflict"),
@@ -48,7 +50,10 @@ def main(parts: list[str]) -> None:
             similarity = float(similarities([stored, new], workspace.index.embedder)[0, 1])
             relation = relate(stored, new, similarity, judge)
             counts[part][kind, relation] += 1
-            counts[part][kind, "clear"] += reading_of(stored, new) in RELATIONS
+            merged = {overlaps.relation(*two, similarity) for two in ((stored, new), (new, stored))}
+            counts[f"{part}, after a merge"][kind, next(r for r in RELATIONS if r in merged)] += 1
+            for name in (part, f"{part}, after a merge"):
+                counts[name][kind, "clear"] += reading_of(stored, new) in RELATIONS
             if relation != RIGHT[kind] and part == "tune":
                 print(f"  {kind} taken as {relation} ({similarity:.2f}): {stored} | {new}")
         print(f"{ledger.usage().calls} calls for {len(pairs)} pairs")

@@ -38,7 +38,12 @@ def edit(workspace: Workspace, name: str, text: str) -> Changed:
         return _changed(workspace, project, memory, None)
     with changing(workspace, project, store, f"edited {memory.id}", memory) as files:
         memory = rewording.reword(files, store, memory, text)
-        if memory.shape == "file" and workspace.visibility(project).is_sensitive(memory):
+        is_sensitive = workspace.visibility(project).is_sensitive(memory)
+        if is_sensitive and store.is_shared:
+            raise InputError(
+                f"The new text is sensitive. Run `afterword move {name} --here` first."
+            )
+        if is_sensitive and memory.shape == "file":
             for page in store.index_pages:
                 index_page.remove_line(files.page(page, is_listing=True), memory.path)
     return _changed(workspace, project, memory, files.batch)

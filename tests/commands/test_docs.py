@@ -9,7 +9,7 @@ from datetime import date
 import pytest
 
 import afterword
-from tests.support import ROOT
+from tests.support import ROOT, repository
 
 PAGES = sorted(
     path.relative_to(ROOT).as_posix() for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
@@ -17,7 +17,7 @@ PAGES = sorted(
 # These need a service, a scheduler, a browser or an id, and other tests run them against fakes.
 NEEDS_MORE = re.compile(
     r"\||\b(ID|ui|messages|issue|setup|refresh|notify|resolve|unconfirmed-rule)\b"
-    r"|^AFTERWORD_MODEL|install cron$|/absolute/"
+    r"|^AFTERWORD_MODEL|install cron$|/absolute/|--cluster"
 )
 
 
@@ -56,6 +56,8 @@ def commands(page):
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)))
 def test_the_commands_run(page, cli, project):
+    if "afterword share" in (ROOT / page).read_text(encoding="utf-8"):
+        repository(project)
     (project / "examples").symlink_to(ROOT / "examples")
     (project / "audit.md").write_text("- [HIGH] Sessions never expire in `src/auth.py`\n")
     for skill, day in (("security", 5), ("ruff", 5), ("ruff", 6)) if "findings" in page else ():

@@ -182,7 +182,7 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         sources=_sources(sources),
         ours="sources" in head and bool(field("id")),
         pinned=frontmatter.is_true(head.get("pinned")),
-        author=field("author"),
+        author=shorten(field("author"), _TITLE_LENGTH),
         private=frontmatter.is_true(head.get("private")),
         beside=_names(head.get("beside")),
     )
