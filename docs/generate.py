@@ -24,7 +24,8 @@ Exit 1 is a failed job or check, or nothing to work with. Exit 2 is bad input or
 """
 SETTINGS = """They live in `config.toml` in the home: `$AFTERWORD_HOME`, or `~/.afterword`. A
 repository's `.afterword.toml` may set only `store`, `shared`, `keep`, `[memory]` and
-`[severities]`, with paths inside itself. Model files are in `$AFTERWORD_MODELS`, or the user's cache folder.
+`[severities]`, with paths inside itself. Model files are in `$AFTERWORD_MODELS`, or the user's
+cache folder.
 
 | Setting | Default | Variable | Meaning |
 |---|---|---|---|"""

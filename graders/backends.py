@@ -71,7 +71,10 @@ class Backend:
 def what_leaves(settings: Settings) -> str:
     """One sentence on what the model is sent and who pays. It loads nothing heavy."""
     model, address = settings.model, address_of(settings)
-    sent = "Transcript and report text, with secrets masked, goes to"
+    kinds = (
+        "Transcript, commit and report" if settings.transcripts.commits else "Transcript and report"
+    )
+    sent = f"{kinds} text, with secrets masked, goes to"
     if model.lower() == NONE:
         return "No language model is used, so nothing leaves this machine and nothing is billed."
     if model.lower() == LOCAL:

@@ -16,6 +16,7 @@ Kind = Literal[
     "daily_calls",
     "daily_tokens",
     "daily_cost",
+    "half_spent",
     "rate_limit",
     "quota",
     "agent_in_use",

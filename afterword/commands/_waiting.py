@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 
 from afterword.graders.agents import waiting as agents
@@ -18,7 +18,7 @@ from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.jobs import pace
 from afterword.pipeline.jobs.pace import Estimate
 from afterword.pipeline.jobs.running import Means
-from afterword.pipeline.jobs.worker import is_active, is_at_work
+from afterword.pipeline.jobs.worker import LEFT_FOR_SESSIONS, is_active, is_at_work
 from afterword.pipeline.storage import spool
 from afterword.pipeline.storage.database import (
     ARCHIVE_ERRORS,
@@ -27,6 +27,7 @@ from afterword.pipeline.storage.database import (
     PAUSED,
     PROMOTION_ERRORS,
 )
+from afterword.pipeline.text.dates import start_of
 from afterword.pipeline.transcripts.queue import Queue, Session
 from afterword.pipeline.workspace import Workspace
 
@@ -119,7 +120,11 @@ def waits(workspace: Workspace, sessions: list[Session]) -> list[Wait]:
     failed = [each.retry_at for each in sessions if each.retry_at > now]
     active = sum(each.retry_at <= now and is_active(each, workspace) for each in sessions)
     due = len(sessions) - len(failed) - active
-    if due and not found:
+    commits = sum(each.is_of_commits and each.retry_at <= now for each in sessions)
+    if commits and not found and model.lower() != NONE and pace.is_half_spent(workspace):
+        midnight = start_of(ledger.day + timedelta(1))
+        found.append(Wait(kind="half_spent", reason=LEFT_FOR_SESSIONS, until=midnight))
+    elif due and not found:
         reason = f"{counted(due, 'session')} due at the next `afterword run`"
         found.append(Wait(kind="next_run", reason=reason))
     if failed:

@@ -110,7 +110,11 @@ def _review(
     if not accepted and not rejected:
         is_asked = held and not list_only and not as_json and sys.stdin.isatty()
         return _by_keyboard(held, project) if is_asked else show({"held": held})
-    to_accept, to_reject = _ids(accepted, held), _ids(rejected, held)
+    with open_workspace(project) as workspace:
+        here = workspace.project.key
+    # No group writes into another repository than the one at hand.
+    grouped = [i for i in held if Hold.FOR_TEAM not in i.reasons or i.project_key == here]
+    to_accept, to_reject = _ids(accepted, grouped), _ids(rejected, grouped)
     if text and len(to_accept) != 1:
         raise InputError("--text rewords one item. Give exactly one --accept.")
     for name in to_reject:

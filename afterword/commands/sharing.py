@@ -54,7 +54,8 @@ def share(
 def _checked_lines(found: Checked) -> Iterator[str]:
     yield from (f"{short_path(each.path)}:{each.line}: {each.message}" for each in found.problems)
     verdict = counted(len(found.problems), "problem") if found.problems else "No problem"
-    yield f"{verdict} in {short_path(found.store)}, which holds {_memories(found.memories)}."
+    state = f"holds {_memories(found.memories)}" if found.store.is_dir() else "does not exist yet"
+    yield f"{verdict} in {short_path(found.store)}, which {state}."
 
 
 @command("check", _checked_lines, fails=lambda found: found.problems)

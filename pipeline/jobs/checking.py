@@ -10,7 +10,7 @@ from afterword.config.settings import Layout
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.markdown import damage, frontmatter
 from afterword.pipeline.storage.files import plain_files, read_if_present
-from afterword.pipeline.stores.memories import overlaps
+from afterword.pipeline.stores.memories import overlaps, shared
 from afterword.pipeline.stores.memories.overlaps import Statement
 from afterword.pipeline.stores.memories.store import MemoryStore
 from afterword.pipeline.text import words
@@ -55,8 +55,13 @@ def check(workspace: Workspace) -> Checked:
             f"Settle it with `afterword review`, or delete one."
         )
         problems.append(Problem(**dict(here), kind="contradiction", message=message, other=there))
+    for each in shared.orphans(memories := [*store.memories()]):
+        lines = lines_of(each.path.read_bytes())
+        line = next(at for at, text in enumerate(lines, 1) if each.superseded_by in text)
+        message = "what replaced it is gone, so neither holds. Delete this line, or the memory."
+        problems.append(Problem(path=each.path, line=line, kind="damage", message=message))
     problems.sort(key=lambda each: (each.path, each.line))
-    return Checked(store=root, memories=len([*store.memories()]), problems=problems)
+    return Checked(store=root, memories=len(memories), problems=problems)
 
 
 def _in_file(path: Path) -> Iterator[Problem]:

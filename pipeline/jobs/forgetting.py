@@ -30,6 +30,7 @@ from afterword.pipeline.workspace import Workspace
 
 WAITING: tuple[State, ...] = ("staged", "held", "outdated", "undone")
 """The states from which a block can still be stored."""
+_OF_A_SHARED = "-shared"
 _HARMFUL = frozenset({Hold.CONTRADICTION, Hold.SENSITIVE, Hold.UNCONFIRMED_RULE})
 
 
@@ -218,7 +219,9 @@ def _waiting(entries: Sequence[Entry]) -> list[Entry]:
 
 def _is_forgotten(workspace: Workspace, name: str, entries: Sequence[Entry]) -> bool:
     stones = workspace.visibility(workspace.project, everywhere=True).forgotten
-    return bool(entries) or name.replace(" ", "%20") in stones
+    return bool(entries) or any(
+        each in stones for each in (name.replace(" ", "%20"), name + _OF_A_SHARED)
+    )
 
 
 def _line_of(found: Located) -> int:
@@ -275,7 +278,9 @@ def _remove(
 ) -> None:
     store, record, backlog = found.store, found.record, workspace.backlog
     project = lookup.owner(workspace, found.project)
-    replaced = [each for each in older if lookup.succeeds(found, each)]
+    replaced = [
+        each for each in older if lookup.succeeds(found, each) and not is_shared(each.store)
+    ]
     said = lookup.blocks_behind(workspace, found)
     text, quotes = _words_of(workspace, found)
     moves = [Move(entry.block, entry.project, "written", "forgotten") for entry in said]
@@ -287,9 +292,8 @@ def _remove(
     graves = workspace.store(project, background=True) if found.project else workspace.global_store
     if isinstance(store, MemoryStore) and workspace.trust(project).covers(store.root):
         graves = store
-    _bury(
-        workspace, batch, loss, project, graves, files, _stone(loss, record.id, text, quotes), moves
-    )
+    stone = _stone(loss, record.id, text, quotes)
+    _bury(workspace, batch, loss, project, graves, files, stone, moves, is_shared(store))
 
 
 def _turn_down(workspace: Workspace, batch: Batch, loss: Loss, entry: Entry) -> None:
@@ -332,10 +336,13 @@ def _bury(
     files: Files,
     stone: Tombstone,
     moves: Sequence[Move],
+    was_shared: bool = False,
 ) -> None:
     backlog = workspace.backlog
     workspace.prepare(store)
-    tombstones.add(files, store, stone)
+    # Under its own id it would hide the file on other branches, and once a colleague restored it.
+    buried = replace(stone, id=stone.id + _OF_A_SHARED) if was_shared else stone
+    tombstones.add(files, store, buried)
     for entry in backlog.entries("held", [project.key] if store.project else None):
         if entry.block.record == "episode" and entry.block.id != stone.id:
             backlog.rewrite(entry, filters.without_forgotten(entry.block, [stone]))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from afterword.config.errors import InputError
-from afterword.pipeline.blocks.backlog import Entry, Move
+from afterword.pipeline.blocks.backlog import SHARED, Entry, Move
 from afterword.pipeline.blocks.kinds import Evidence, MemoryBlock
 from afterword.pipeline.jobs import forgetting, lookup, retention, staging_files
 from afterword.pipeline.jobs.browsing import records_in
@@ -39,6 +39,11 @@ def forget_session(workspace: Workspace, prefix: str, erase: bool) -> Forgotten:
         if isinstance(store, MemoryStore) and isinstance(record, Memory)
     ]
     records, left = forgetting.removable(workspace, alone + _other_records(workspace, entries))
+    left += [
+        f"{entry.block.id} is shared with your team. `afterword forget` with that id deletes it."
+        for entry in entries
+        if entry.reason == SHARED
+    ]
     subject = f"session {digest(session)}"
 
     def first(batch: Batch) -> None:

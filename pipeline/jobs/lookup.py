@@ -5,7 +5,7 @@ from pathlib import Path
 
 from afterword.config.errors import InputError
 from afterword.pipeline.blocks.backlog import SHARED, Entry
-from afterword.pipeline.search.records import Shelf
+from afterword.pipeline.search.records import Record, Shelf
 from afterword.pipeline.search.table import all_of, called, one_of, stem_of
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.stores.memories.store import is_shared
@@ -65,6 +65,14 @@ def twins(workspace: Workspace, project: Project, name: str) -> list[Located]:
     names = workspace.overlaps(project).twins_of(name)
     stores = [store for store in workspace.memory_stores(project) if store.project]
     return [Located(s, s.project, m) for s in stores for m in s.memories() if m.id in names]
+
+
+def shared_twins(
+    workspace: Workspace, project: Project, store: Store, own: Record
+) -> list[Located]:
+    """The others in the team's store, which would come to the fore if this one changed."""
+    found = twins(workspace, project, own.id) if is_shared(store) else []
+    return [each for each in found if is_shared(each.store) and each.record != own]
 
 
 def replaced_by(workspace: Workspace, found: Sequence[Located]) -> list[Located]:

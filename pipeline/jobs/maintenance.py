@@ -10,7 +10,7 @@ from afterword.config.errors import InputError
 from afterword.pipeline.blocks.kinds import Value, block_id
 from afterword.pipeline.extraction.judge import passing_kind
 from afterword.pipeline.gate.planning import remembering
-from afterword.pipeline.jobs.lookup import require
+from afterword.pipeline.jobs.lookup import require, shared_twins
 from afterword.pipeline.markdown.editing import Files
 from afterword.pipeline.search.matching import Judge, no_judge, relate
 from afterword.pipeline.search.records import Shelf
@@ -78,6 +78,9 @@ def supersede(workspace: Workspace, old: str, new: str) -> str:
         name = successor.name if is_by_name else ""
         if not store.supersede(files, replaced, name or successor.id):
             raise InputError(f"{old} is of a kind that nothing replaces. Use `afterword forget`.")
+        for twin in shared_twins(workspace, workspace.project, store, replaced):
+            if twin.record.id != successor.id:
+                twin.store.supersede(files, twin.record, successor.id)
         backlog = workspace.backlog
         moves = backlog.passed_on(replaced.id, successor.id, but=successor.id)
         batch.apply(files.edits(), note, [replaced.id, successor.id], backlog.planned(moves))

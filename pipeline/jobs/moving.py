@@ -44,6 +44,9 @@ class Mover:
         if target.is_shared and self._visibility.is_sensitive(memory):
             raise InputError(f"{memory.id} is sensitive, so it is not shared.")
         self._workspace.prepare(target)
+        if store.is_shared or target.is_shared:  # Another branch can have kept it in both.
+            for stale in (each for each in target.memories() if each.id == memory.id):
+                target.remove(files, stale)
         copy = self._copy_file if memory.shape == "file" else self._copy_part
         moved = copy(store, memory, target)
         if target.is_shared:

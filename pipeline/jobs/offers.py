@@ -13,10 +13,12 @@ from afterword.pipeline.gate.report import Item, Related, SaveReport, summarise
 from afterword.pipeline.jobs import forgetting, lookup, steering
 from afterword.pipeline.jobs.moving import Mover, as_block
 from afterword.pipeline.jobs.reviewing import Held, edited
+from afterword.pipeline.markdown.statements import statements
+from afterword.pipeline.search.records import Record
 from afterword.pipeline.storage.projects import Project
-from afterword.pipeline.stores.memories import revising, rewording
+from afterword.pipeline.stores.memories import revising
 from afterword.pipeline.stores.memories.overlaps import Statement
-from afterword.pipeline.stores.memories.parsing import Memory
+from afterword.pipeline.stores.memories.parsing import Memory, successor_of
 from afterword.pipeline.stores.memories.store import MemoryStore
 from afterword.pipeline.workspace import Workspace
 
@@ -59,20 +61,33 @@ def accept(
     if private and store.is_shared:
         raise InputError(f"{memory.id} is shared already. `afterword move --here` takes it back.")
     text = edited(as_block(store, memory, project.name), text).detail
-    rivals = lookup.twins(workspace, project, rival.id) if rival else []
+    is_replacing = rival and rival.id != memory.id and not (keep_both or private)
+    rivals = lookup.twins(workspace, project, rival.id) if rival and is_replacing else []
+    for each in rivals:
+        _require_single(each.record)
     reason, target = f"accepted {memory.id}", store if private else workspace.store(project)
     with workspace.journal.batch(project.key, reason, target.root, workspace.project.key) as batch:
         mover = Mover(workspace, project, files := workspace.files(project=project))
         if text != memory.text:
-            memory = rewording.reword(files, store, memory, text)
+            memory = steering.reword(workspace, project, files, store, memory, text)
         if private:
             revising.annotate(files, store, memory, private=True)
         elif not store.is_shared:
             memory = mover.move(store, memory, target)
         if rival and (keep_both or private):
             revising.keep_beside(files, target, memory, [rival.id])
-        for home, _, older in () if keep_both or private else rivals:
-            home.supersede(files, older, memory.id)
+        elif rival and rivals:
+            if not store.is_shared:  # Its file is new, so this is an addition like any other.
+                revising.annotate(
+                    files,
+                    target,
+                    memory,
+                    replaces=[*dict.fromkeys([rival.id, *(r.record.id for r in rivals)])],
+                )
+            for home, _, older in rivals:
+                home.supersede(
+                    files, older, memory.id if store.is_shared else successor_of(older.id)
+                )
         subjects = [memory.id, *([rival.id] if rival else [])]
         batch.apply(files.edits(), reason, subjects, workspace.backlog.planned(mover.moves))
     item = Item(
@@ -84,6 +99,7 @@ def accept(
 def reject(workspace: Workspace, offer: Offer) -> str:
     """One that is only offered stays, as the person's own. One that is disputed is forgotten."""
     if offer.rival:
+        _require_single(offer.memory)
         return forgetting.forget(workspace, [offer.memory.id], False, True).batch or ""
     project, store, memory, _ = offer
     with steering.changing(workspace, project, store, f"kept {memory.id} private", memory) as files:
@@ -91,9 +107,15 @@ def reject(workspace: Workspace, offer: Offer) -> str:
     return files.batch or ""
 
 
+def _require_single(record: Record) -> None:
+    if isinstance(record, Memory) and not record.ours and len(statements(record.text)) > 1:
+        raise InputError(f"{record.path}: says more than what is disputed. Edit it by hand.")
+
+
 def _in_project(workspace: Workspace, project: Project) -> Iterator[Offer]:
-    rivals = {newer.id: older for newer, older in reversed(workspace.overlaps(project).disputes)}
-    for store in workspace.memory_stores(project) if rivals else ():
-        found = {memory.id: memory for memory in store.memories() if memory.id in rivals}
-        yield from (Offer(project, store, memory, rivals[name]) for name, memory in found.items())
+    disputes = workspace.overlaps(project).disputes
+    for store in workspace.memory_stores(project) if disputes else ():
+        for memory in store.memories():
+            if rival := next((older for newer, older in disputes if newer.is_of(memory)), None):
+                yield Offer(project, store, memory, rival)
     yield from (Offer(project, *each) for each in workspace.unshared(project))

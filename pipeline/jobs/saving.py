@@ -24,6 +24,7 @@ from afterword.pipeline.stores.memories.parsing import Memory, successor_of
 from afterword.pipeline.stores.memories.store import MemoryStore, is_shared
 from afterword.pipeline.stores.memories.writers import sources_of
 from afterword.pipeline.stores.protocol import Located, records_at
+from afterword.pipeline.text import words
 from afterword.pipeline.text.digests import digest
 from afterword.pipeline.workspace import Workspace
 
@@ -197,8 +198,8 @@ class Saver:
         route = item.to.route if item.to else None
         are_files = route and route.action == "NEW" and found and _is_own_file(found)
         successor = written.path.stem if are_files else written.id
-        if route and route.store.is_shared and item.other:
-            successor = successor_of(item.other.id)
+        if route and route.store.is_shared:
+            successor = successor_of(old.id)
         elif found and is_shared(found.store):
             self._notes.append(
                 f"{old.id} is the team's, and stands. Only a shared one replaces it."
@@ -217,10 +218,10 @@ class Saver:
             return
         if self._is_private:
             revising.annotate(files, store, new.record, private=True)
-        if item.other and replaces and store.is_shared:
-            revising.annotate(files, store, new.record, replaces=item.other.id)
-        elif item.other and Hold.CONTRADICTION in item.holds:
-            rivals = [each.id for each in (item.other, *item.also_against)]
+        rivals = [each.id for each in (item.other, *item.also_against) if each]
+        if replaces and store.is_shared:
+            revising.annotate(files, store, new.record, replaces=rivals)
+        elif rivals and Hold.CONTRADICTION in item.holds:
             revising.keep_beside(files, store, new.record, rivals)
 
     def _settled_by(self, rival: str, block: Block, written: Written) -> Iterator[Move]:
@@ -260,7 +261,8 @@ class Saver:
         _add_sources(files, new, repeats)
         if old and isinstance(old.record, Memory) and isinstance(new.store, MemoryStore):
             revising.add_sources(files, new.store, new.record, old.record.sources)
-            if old.record.ours and old.record.path.is_relative_to(self._workspace.home):
+            is_covered = words.adds_little(old.record.text, item.block.detail, most=0)
+            if is_covered and old.record.ours and self._workspace.home in old.record.path.parents:
                 old.store.remove(files, old.record)
 
     def _at(self, path: Path, record_id: str, files: Files | None = None) -> Located | None:

@@ -11,7 +11,7 @@ from afterword.pipeline.jobs import lookup
 from afterword.pipeline.jobs.moving import Mover
 from afterword.pipeline.markdown.editing import Files
 from afterword.pipeline.storage.projects import Project
-from afterword.pipeline.stores.memories import index_page, revising, rewording
+from afterword.pipeline.stores.memories import index_page, revising, rewording, shared
 from afterword.pipeline.stores.memories.parsing import Memory
 from afterword.pipeline.stores.memories.store import MemoryStore
 from afterword.pipeline.text import inputs
@@ -37,16 +37,38 @@ def edit(workspace: Workspace, name: str, text: str) -> Changed:
     if text == memory.text:
         return _changed(workspace, project, memory, None)
     with changing(workspace, project, store, f"edited {memory.id}", memory) as files:
-        memory = rewording.reword(files, store, memory, text)
-        is_sensitive = workspace.visibility(project).is_sensitive(memory)
-        if is_sensitive and store.is_shared:
-            raise InputError(
-                f"The new text is sensitive. Run `afterword move {name} --here` first."
-            )
-        if is_sensitive and memory.shape == "file":
-            for page in store.index_pages:
-                index_page.remove_line(files.page(page, is_listing=True), memory.path)
+        memory = reword(workspace, project, files, store, memory, text)
     return _changed(workspace, project, memory, files.batch)
+
+
+def reword(
+    workspace: Workspace,
+    project: Project,
+    files: Files,
+    store: MemoryStore,
+    memory: Memory,
+    text: str,
+) -> Memory:
+    _drop_twins(workspace, project, files, store, memory)
+    memory = rewording.reword(files, store, memory, text)
+    is_sensitive = workspace.visibility(project).is_sensitive(memory)
+    if is_sensitive and store.is_shared:
+        raise InputError(
+            f"The new text is sensitive. Run `afterword move {memory.id} --here` first."
+        )
+    if is_sensitive and memory.shape == "file":
+        for page in store.index_pages:
+            index_page.remove_line(files.page(page, is_listing=True), memory.path)
+    if store.is_shared and memory.author:
+        shared.take_over(files.page(memory.path))
+    return memory
+
+
+def _drop_twins(
+    workspace: Workspace, project: Project, files: Files, store: MemoryStore, memory: Memory
+) -> None:
+    for twin in lookup.shared_twins(workspace, project, store, memory):
+        twin.store.remove(files, twin.record)
 
 
 def pin(workspace: Workspace, name: str, pinned: bool) -> Changed:
@@ -76,6 +98,7 @@ def move(workspace: Workspace, name: str, is_global: bool, is_shared: bool) -> C
     reason = f"moved {memory.id} to {place}"
     with workspace.journal.batch(project.key, reason, store.root, project.key) as batch:
         mover = Mover(workspace, project, files := workspace.files(project=project))
+        _drop_twins(workspace, project, files, store, memory)
         moved = mover.move(store, memory, target)
         batch.apply(files.edits(), reason, [memory.id], workspace.backlog.planned(mover.moves))
     return _changed(workspace, project, moved, batch.id)

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 _MOST_FAILURES_IN_A_ROW = 3
 _LOCK = "worker.lock"
 _UNPLACED = "its folder is not known yet. Run any afterword command there, or name the transcript"
-_LEFT_FOR_SESSIONS = "commits leave the second half of the daily caps to sessions"
+LEFT_FOR_SESSIONS = "commits leave the second half of the daily caps to sessions"
 _UNWANTED = "the settings leave it out (`transcripts.since` or `transcripts.exclude`)"
 
 
@@ -126,7 +126,7 @@ class Worker:
                 hold_up = "a session that has just ended goes first"
             reason = hold_up or self._reason_to_wait(session)
             if not reason and session.is_of_commits and grader.method != "verbatim":
-                reason = _LEFT_FOR_SESSIONS if pace.is_half_spent(self._workspace) else None
+                reason = LEFT_FOR_SESSIONS if pace.is_half_spent(self._workspace) else None
             if not reason:  # A run is long, and the person may have changed them meanwhile.
                 self._options = load_settings(self._workspace.home).transcripts
             if session.is_unwanted(self._narrowing()):

@@ -95,6 +95,24 @@ def test_two_people_who_replace_one_memory_at_once_still_merge(one, two):
     assert "superseded" in one("why", old).out
 
 
+def test_replacing_a_memory_and_its_repeat_marks_each_alike_in_every_clone(one, two):
+    reworded = "The export job stops at 10000 rows"
+    one.remember(LOW)
+    two.remember(reworded)
+    exchange(one, two)
+    one("review", "--accept", one.remember(HIGH))
+    two("review", "--accept", two.remember("The export job stops at 70000 rows"))
+    exchange(one, two)
+    assert one.listed()[LOW] == one.listed()[reworded] == ["superseded"]
+
+
+def test_opposites_are_never_shown_as_one(one, two):
+    one.remember("Verbose logging is wanted on the staging servers of the importer.")
+    two.remember("Verbose logging is unwanted on the staging servers of the importer.")
+    exchange(one, two)
+    assert len(one.listed()) == 2
+
+
 def test_a_held_item_does_not_take_a_colleagues_rule_out_of_the_brief(one, two):
     one.remember(rule := "Use pnpm to install packages.", "--category", "playbook")
     exchange(one, two)

@@ -100,6 +100,11 @@ def test_accepting_shares_it_without_its_quotes_which_its_owner_keeps(one, two, 
     assert not one.files() and one.held() == {learned: ["FOR-TEAM"]}
 
 
+def test_forgetting_its_session_names_the_shared_memory_that_stays(one, learned):
+    one("review", "--accept", learned)
+    assert f"{learned} is shared" in one("forget", "--session", "s1").err and one.files()
+
+
 @pytest.mark.parametrize("decision", [["--reject"], ["--private", "--accept"]])
 def test_declining_to_share_keeps_it_and_asks_no_more(one, learned, decision):
     one("review", *decision, learned)

@@ -425,6 +425,7 @@ def test_commits_go_after_sessions_and_leave_them_half_of_the_days_calls(
     make_idle(transcript(TILES), hours=24 * 3650)
     afterword.run()
     assert model.sent == f"User: {TILES}\nUser: {RULE}"
+    assert [wait.kind for wait in afterword.status().waits] == ["half_spent"]
 
 
 def test_commits_that_wait_are_not_sent_once_they_are_turned_off(app, model, configure):

@@ -283,3 +283,12 @@ def test_a_learned_preference_that_names_its_project_stays_there(one, other, tra
 )
 def test_words_can_tie_a_preference_to_its_project(said, is_local):
     assert names_project(said, "atlas") == is_local
+
+
+def test_a_preference_on_a_projects_sensitive_topic_stays_in_that_project(project, tmp_path):
+    (project / ".afterword.toml").write_text(
+        '[memory.sensitive.health]\ntokens = ["migraine"]\ndestination = "health.md"\n'
+    )
+    afterword.user.prefer("Diagrams", "dark", quote="because of my migraine")
+    (other := tmp_path / "elsewhere").mkdir()
+    assert afterword.user.preferences() and not afterword.user.preferences(project=other)

@@ -19,6 +19,7 @@ from afterword.pipeline.stores.user.preferences import Preference
 from afterword.pipeline.stores.user.recording import Decided, Noted
 from afterword.pipeline.stores.user.texts import issue_names
 from afterword.pipeline.text.decoding import well_formed
+from afterword.pipeline.text.sensitive import class_of
 from afterword.pipeline.text.words import one_line, shorten
 
 _Said = Annotated[date | None, Help("When it was said. Default: today.", "--date")]
@@ -47,6 +48,9 @@ def prefer(
     given = Preference(key, value, inferred, None, group, quote)
     reason = shorten(well_formed(f"noted the preference {key}"), 2100)
     with open_workspace(project) as workspace, workspace.editing(reason) as files:
+        # Another project may not know the topic to be sensitive.
+        classes = workspace.sensitive_classes(workspace.project)
+        here = here or bool(class_of(f"{given.text}\n{quote}", classes))
         may_copy = workspace.may_copy_preferences(workspace.project)
         return recording.prefer(workspace.opened("user", files), given, said, here, may_copy)
 

@@ -37,7 +37,7 @@ FOLDER = "overlaps"
 """In the home. All of it can be worked out again."""
 _NEAREST, _LEAST_ALIKE = 4, 0.4
 _REWORDED = 0.85
-"""From this similarity, two are one if their structure shows that no word or value is lost."""
+"""From this similarity, two are one if no word or value would be lost."""
 _MOST_OTHER_WORDS = 8
 """A doubt counts only between statements that differ in so little."""
 _INSTALLED = Path(__file__).stat().st_mtime_ns
@@ -52,6 +52,9 @@ class Statement(NamedTuple):
     text: str
     is_shared: bool
 
+    def is_of(self, record: Record) -> bool:
+        return record.id == self.id and str(record.path) == self.path
+
 
 class Dispute(NamedTuple):
     newer: Statement
@@ -59,27 +62,36 @@ class Dispute(NamedTuple):
     older: Statement
 
 
+class Repeat(NamedTuple):
+    id: str
+    shown_as: str
+    """The id of the memory that says it all."""
+    says_as_much: bool
+
+
 @dataclass(frozen=True)
 class Overlaps:
-    repeats: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """By `place_of` a memory: its id, and that of the memory which says it all."""
+    repeats: dict[str, Repeat] = field(default_factory=dict)
+    """By `place_of` the memory that is not shown."""
     disputes: list[Dispute] = field(default_factory=list)
 
     def shown_as(self, record: Record) -> str:
         """Empty unless another memory stands for this one."""
-        return self.repeats.get(place_of(record.id, record.path), ("", ""))[1]
+        repeat = self.repeats.get(place_of(record.id, record.path))
+        return repeat.shown_as if repeat else ""
 
     def is_disputed(self, record: Record) -> bool:
         """What the team has agreed is not put in doubt by what one person holds."""
         return any(
-            record.id == newer.id or (record.id == older.id and newer.is_shared)
+            newer.is_of(record) or (older.is_of(record) and newer.is_shared)
             for newer, older in self.disputes
         )
 
     def twins_of(self, name: str) -> set[str]:
-        """The ids of the memories that are shown as one with this, its own among them."""
-        kept = next((kept for own, kept in self.repeats.values() if own == name), name)
-        return {kept, *(own for own, shown in self.repeats.values() if shown == kept)}
+        """The ids of the memories that are shown as one with this and say no more, and its own."""
+        repeats = self.repeats.values()
+        kept = next((r.shown_as for r in repeats if r.id == name and r.says_as_much), name)
+        return {kept, *(each.id for each in repeats if each.shown_as == kept)}
 
 
 def place_of(name: str, path: Path | str) -> str:
@@ -98,7 +110,7 @@ def in_stores(stores: Sequence[MemoryStore], forgotten: Collection[str], home: P
         known, repeats, disputes, verdicts = json.loads(spool.read(f"{kept}.json"))
         if known == state:
             pairs = [Dispute(Statement(*one), Statement(*other)) for one, other in disputes]
-            return Overlaps({place: (own, shown) for place, (own, shown) in repeats.items()}, pairs)
+            return Overlaps({place: Repeat(*each) for place, each in repeats.items()}, pairs)
     memories = [
         (memory, store.is_shared)
         for store in stores
@@ -120,12 +132,15 @@ def is_current(memory: Memory) -> bool:
 
 
 def relation(stored: str, new: str, alike: float) -> str:
-    """The gate's, with no model. Hiding a repeat loses nothing, and a false alarm stops a merge."""
+    """The gate's, with no model. It doubts less, since a false alarm stops a merge."""
     from afterword.pipeline.search.matching import reading_of, relate
 
-    found = relate(stored, new, alike, lambda *_: "same" if alike >= _REWORDED else None)
+    known, said = words.stems(stored), words.stems(new)
+    # Opposites are as near as paraphrases, so one new word is reason enough to show both.
+    is_reworded = alike >= _REWORDED and said <= known
+    found = relate(stored, new, alike, lambda *_: "same" if is_reworded else None)
     if found == "conflict" and reading_of(stored, new) != "conflict":
-        is_close = len(words.stems(stored) ^ words.stems(new)) <= _MOST_OTHER_WORDS
+        is_close = len(known ^ said) <= _MOST_OTHER_WORDS
         return found if is_close else "different"
     return found
 
@@ -151,7 +166,7 @@ class _Comparing:
         def shown(at: int) -> int:
             return shown(stands_for[at]) if at in stands_for else at
 
-        conflicts = []
+        conflicts, equal = [], set()
         for first, second, alike in self._close_pairs():
             relations = self._relation(first, second, alike), self._relation(second, first, alike)
             for kept, hidden, relation in zip(
@@ -160,11 +175,14 @@ class _Comparing:
                 is_free = hidden not in stands_for and shown(kept) != hidden
                 if relation == "same" and is_free and self._may_stand_for(kept, hidden):
                     stands_for[hidden] = kept
+                    equal |= {hidden} if set(relations) == {"same"} else set()
             if "conflict" in relations and "same" not in relations:
                 conflicts.append((first, second))
         said = [statement for _, statement in self._said]
         repeats = {
-            place_of(said[at].id, said[at].path): (said[at].id, said[shown(at)].id)
+            place_of(said[at].id, said[at].path): Repeat(
+                said[at].id, said[shown(at)].id, at in equal
+            )
             for at in stands_for
         }
         named = {statement.id: said[shown(at)].id for at, statement in enumerate(said)}
@@ -177,7 +195,7 @@ class _Comparing:
         disputes = {
             frozenset({said[one].id, said[other].id}): self._dispute(one, other)
             for one, other in pairs
-            if said[one].id != said[other].id
+            if not said[one].is_of(self._said[other][0])
         }
         return Overlaps(repeats, [each for ids, each in disputes.items() if ids not in allowed])
 

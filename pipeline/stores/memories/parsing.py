@@ -66,6 +66,8 @@ class Memory(Record):
     """Of a shared one."""
     private: bool = False
     """Whether the person has declined to share it."""
+    replaces: tuple[str, ...] = ()
+    """Of a shared one: the ids of those that it was written in place of."""
     beside: tuple[str, ...] = ()
     """The ids of what it seems to contradict, and was kept beside."""
 
@@ -158,6 +160,7 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         body.remove(cues.string)
     name, description = field("name", "title"), field("description")
     sources, is_sensitive = head.get("sources"), frontmatter.is_true(head.get("sensitive"))
+    replaced = _names(head.get("replaces")) if field("author") else ()
     found_by = [(heading or name) if is_sensitive else "", description, cues[1] if cues else ""]
     return Memory(
         id=field("id") if "sources" in head else digest(place, length=10),
@@ -169,9 +172,7 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         text=unescape("\n".join(body).strip()),
         cues=" ".join(filter(None, [*found_by, *_tags_and_aliases(head)])),
         recorded=parse_time(field("recorded", "date", "created", "updated")),
-        name=successor_of(field("replaces"))
-        if field("replaces") and field("author")
-        else path.stem,
+        name=successor_of(replaced[0]) if replaced else path.stem,
         superseded_by=field("superseded_by").removesuffix(".md"),
         valid_until=field("valid_until"),
         sensitive=is_sensitive,
@@ -184,6 +185,7 @@ def _whole_file(path: Path, lines: list[str], head: dict[str, Any], place: str) 
         pinned=frontmatter.is_true(head.get("pinned")),
         author=shorten(field("author"), _TITLE_LENGTH),
         private=frontmatter.is_true(head.get("private")),
+        replaces=replaced,
         beside=_names(head.get("beside")),
     )
 

@@ -99,6 +99,18 @@ class MemoryStore:
 
     def remove(self, files: "Files", record: Record) -> None:
         revising.remove(files, self, record)
+        if self.is_shared:
+            self._restore_replaced(files, record)
+
+    def _restore_replaced(self, files: "Files", gone: Record) -> None:
+        """What only it replaced is current again, or passes to its successor."""
+        from afterword.pipeline.stores.memories.shared import orphans
+
+        before = [*self.memories()]
+        after = [each for each in before if (each.id, each.path) != (gone.id, gone.path)]
+        already = orphans(before)
+        for older in (each for each in orphans(after) if each not in already):
+            revising.supersede(files, self, older, gone.superseded_by)
 
     def supersede(self, files: "Files", record: Record, successor: str) -> bool:
         revising.supersede(files, self, record, successor)
