@@ -1,4 +1,4 @@
-"""The most that afterword reads. docs/formats.md and docs/transcripts.md list them."""
+"""The most that afterword reads. docs/formats.md lists them."""
 
 MB = 1_000_000
 

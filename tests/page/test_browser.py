@@ -371,14 +371,14 @@ def test_each_background_batch_names_its_project_and_what_it_stored(visit, trans
 def test_another_projects_records_open_and_are_forgotten_in_that_project(visit, tmp_path):
     (other := tmp_path / "shop").mkdir()
     for where, quote in (None, "for the app"), (other, "for the shop"):  # They get the same id.
-        afterword.user.prefer("Export format", "Parquet", quote=quote, project=where)
+        afterword.user.prefer("Export format", "Parquet", quote=quote, here=True, project=where)
     report = "### A-1 [High] — The export has no rate limit\nAnyone can call it.\n"
     afterword.save_findings(report, skill="security", project=other)
     page = visit()
     page.get_by_label("All projects").check()
     look_up(page, "export")
     expect(opened(page, "Anyone can call it")).to_contain_text("shop/.ds-ops")
-    expect(opened(page, "for the shop")).to_contain_text("shop/thoughts")
+    expect(opened(page, "for the shop")).to_contain_text("preferences/shop-")
     click(page, button(page.locator(".item").filter(has_text="for the shop"), "Forget"))
     expect(page.locator(".results")).not_to_contain_text("for the shop")
     expect(page.locator(".results")).to_contain_text("for the app")

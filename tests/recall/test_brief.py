@@ -17,7 +17,13 @@ def write(store, name, text, **head):
 
 
 def test_nothing_known_gives_nothing(cli):
-    assert cli("brief", "--json").json == {"text": "", "tokens": 0, "held": 0, "accept": []}
+    assert cli("brief", "--json").json == {
+        "text": "",
+        "tokens": 0,
+        "held": 0,
+        "accept": [],
+        "notices": [],
+    }
 
 
 def test_only_what_stands_is_in_it(store):
