@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from afterword.pipeline.storage import git, projects
+from afterword.pipeline.storage import authored, git, projects
 from afterword.pipeline.storage.git import Checkout
 from afterword.pipeline.storage.projects import Project
 from afterword.pipeline.text.dates import start_of
@@ -60,7 +60,7 @@ def _months(
         start_of(since).timestamp() if since else 0,
         last.get("start"),
     )
-    if last.get("state") != (state := digest(since, *(each.state for each in clones))):
+    if last.get("state") != (state := digest(since, *map(authored.state_of, clones))):
         months = {
             month: (digest(*turns), turns[-1].at and turns[-1].at.timestamp())
             for month, turns in history.months.items()

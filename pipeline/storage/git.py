@@ -7,15 +7,11 @@ import re
 import stat
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from afterword.config.errors import AfterwordError
-from afterword.config.limits import MOST_COMMITS
-from afterword.pipeline.text.decoding import LENIENT, unix_lines
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +29,6 @@ _DEEPEST_INCLUDE = 10
 TRUNKS = ("main", "master", "trunk", "develop")
 LOG = ("log", "--format=", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-show-signature")
 """Shows changes alone, and with none of the programs that settings can name."""
-
-# `--all` adds the `HEAD` of each worktree, and unlike `HEAD` does not fail before the first commit.
-_OWN_REFERENCES = ("--exclude=refs/*", "--all", "--branches", "--")
-_WRITING = re.compile(r"(?:commit(?: \((?:initial|amend)\))?|revert|rebase[^:]* \(reword\)): ")
 
 _AZURE = "dev.azure.com"
 _SAME_REPOSITORY = (
@@ -56,23 +48,6 @@ _SAME_REPOSITORY = (
 
 class RefusedError(AfterwordError):
     """Git or the system will not say what a folder is, which is not to say that it is nothing."""
-
-
-class Commit(NamedTuple):
-    name: str
-    at: int
-    """When it was authored, which a rebase keeps."""
-    author: str
-    message: str
-
-
-class Visit(NamedTuple):
-    """An entry of a reflog, which no clone or pull can bring."""
-
-    log: str
-    is_written: bool
-    """Whether the commit was made then, and not fetched, copied or checked out."""
-    message: str
 
 
 @dataclass(frozen=True)
@@ -121,31 +96,6 @@ class Checkout:
         """One of these changes with each commit, and each change of branch."""
         name = _read(self.git_folder / "HEAD").partition("ref: ")[2] or "HEAD"
         return [self.git_folder / "HEAD", self.common_folder / name, self.git_folder / "reftable"]
-
-    @property
-    def state(self) -> list[object]:
-        """Differs whenever a branch or the person's address may have changed. It runs no git."""
-        common = self.common_folder
-        # Git renames a reference into place, which shows in the time of its folder.
-        places = [Path(folder) for folder, _, _ in os.walk(common / "refs" / "heads")]
-        places += [common / name for name in ("HEAD", "packed-refs", "reftable", "shallow")]
-        places += sorted(common.glob("worktrees/*/HEAD"))
-        variable = os.environ.get
-        files = [
-            variable("GIT_CONFIG_SYSTEM") or "/etc/gitconfig",
-            variable("GIT_CONFIG_GLOBAL") or "~/.gitconfig",
-            os.path.join(variable("XDG_CONFIG_HOME") or "~/.config", "git", "config"),
-            str(common / "config"),
-        ]
-        state: list[object] = [each for each in os.environ.items() if "GIT_CONFIG" in each[0]]
-        for place in places:
-            with suppress(OSError):
-                state.append((str(place), place.stat().st_mtime_ns))
-        for file in files:
-            with suppress(RefusedError):  # Git passes over such settings too.
-                found = settings_in(Path(os.path.expanduser(file)))
-                state += [each for each in found if each[0] in ("user", "includeif")]
-        return state
 
     @property
     def birth(self) -> str:
@@ -205,7 +155,7 @@ def _tracks(checkout: Checkout, folder: Path) -> bool:
     is_compressed = index.startswith("DIRC\0\0\0\4")
     if not (is_compressed or f"{name}/" in index):  # The usual case, which needs no process.
         return False
-    return bool(_answer(checkout.root, "ls-files", "--", f":(literal){name}/"))
+    return bool(insisting(checkout.root, "ls-files", "--", f":(literal){name}/"))
 
 
 def _superproject(checkout: Checkout) -> Checkout | None:
@@ -241,7 +191,7 @@ def settings_in(path: Path, depth: int = 0) -> Iterator[tuple[str, str, str, str
 
 def rewritten_remote(checkout: Checkout, name: str) -> str:
     """The remote's address as git would use it. Raises `RefusedError`."""
-    return os.fsdecode(_answer(checkout.root, "ls-remote", "--get-url", "--", name)).strip()
+    return os.fsdecode(insisting(checkout.root, "ls-remote", "--get-url", "--", name)).strip()
 
 
 def tracked_files(root: Path, paths: Sequence[Path]) -> list[Path] | None:
@@ -307,32 +257,6 @@ def changed_on_branch(root: Path) -> list[str]:
     return list(dict.fromkeys(names_in(output(root, *arguments))))
 
 
-def own_commits(root: Path) -> tuple[list[Commit], list[Visit]]:
-    """Those under the person's address, and their reflogs, newest first. Raises `RefusedError`."""
-    if (setting := output(root, "config", "user.email")) is None:
-        raise RefusedError(f"{root}: git gave no answer. Check `git status` there.")
-    if not (address := setting.strip().lower()):
-        return [], []
-
-    def entries(fields: str, *options: str) -> list[list[str]]:
-        # `%ae` is the address as it was written. `%aE` would follow a clone's `.mailmap`.
-        shape = f"--format=%ae%n{fields}%n%B", "--encoding=UTF-8", "-z", f"-n{MOST_COMMITS}"
-        listed = _answer(root, *LOG, *shape, "--no-merges", *options, *_OWN_REFERENCES)
-        found = (entry.split(b"\n", 1 + len(fields.split("%n"))) for entry in listed.split(b"\0"))
-        own = (rest for author, *rest in found if author.lower() == address)
-        return [[unix_lines(each.decode("utf-8", LENIENT)) for each in rest] for rest in own]
-
-    commits = [
-        Commit(name, int(at), author, message)
-        for name, at, author, message in entries("%H%n%at%n%an")
-        if at.isdecimal()
-    ]
-    return commits, [
-        Visit(log.partition("@{")[0], bool(_WRITING.match(action)), message)
-        for log, action, message in (entries("%gD%n%gs", "--walk-reflogs") if commits else ())
-    ]
-
-
 def output(root: Path, *arguments: str) -> bytes | None:
     """For a question that may well have no answer, as in a repository without commits."""
     code, answer, complaint = _git(root, *arguments)
@@ -366,7 +290,7 @@ def _status(root: Path, *arguments: str) -> list[str] | None:
 def _asked(root: Path, *arguments: str) -> bytes | None:
     """Git's answer about a project. None if it has no repository, or after a warning."""
     try:
-        return _answer(root, *arguments) if project_checkout(root) else None
+        return insisting(root, *arguments) if project_checkout(root) else None
     except RefusedError as error:
         warn_once(f"{error} Until then, nothing in it counts as your own.")
         return None
@@ -377,7 +301,8 @@ def warn_once(message: str) -> None:
     log.warning("%s", message)
 
 
-def _answer(root: Path, *arguments: str) -> bytes:
+def insisting(root: Path, *arguments: str) -> bytes:
+    """`output`, but it raises `RefusedError` where there is no answer."""
     code, answer, complaint = _git(root, *arguments)
     if code:
         cause = complaint.strip().partition("\n")[0].removeprefix("fatal: ")

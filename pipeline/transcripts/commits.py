@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from afterword.config.limits import FIRST_COMMITS, MONTHS_OF_COMMITS
-from afterword.pipeline.storage import git
+from afterword.pipeline.storage import authored, git
 from afterword.pipeline.text.patterns import lazy
 from afterword.pipeline.transcripts.turns import TranscriptError, Turn
 
@@ -106,11 +106,11 @@ class History:
 
     def _newest_first(self) -> list[Turn]:
         """Each message once, from the commit that had it first."""
-        found: list[tuple[git.Commit, Path]] = []
+        found: list[tuple[authored.Commit, Path]] = []
         written_here: set[str] = set()
         for root in self.clones:
             try:
-                own, reflog = git.own_commits(root)
+                own, reflog = authored.own_commits(root)
             except git.RefusedError:
                 self.has_failed = True
                 continue
@@ -130,7 +130,7 @@ class History:
         return [*reversed(turns.values())]
 
 
-def _written_here(reflog: Sequence[git.Visit]) -> Iterator[str]:
+def _written_here(reflog: Sequence[authored.Visit]) -> Iterator[str]:
     """By how each message first came to a branch, so that amending a stranger's adopts nothing."""
     first = {(each.log, prose(each.message)): each.is_written for each in reflog}
     return (text for (_, text), is_written in first.items() if is_written)

@@ -144,7 +144,8 @@ def read_back(files: "Files", store: "MemoryStore", path: Path, name: str, text:
 
 
 def _as_front_matter(key: str, value: Any) -> list[str]:
+    if not value:
+        return ["sources: []"] if key == "sources" else []  # It vouches for the id.
     if not isinstance(value, list):
-        return [f"{key}: {json.dumps(value, ensure_ascii=False)}"] if value else []
-    items = [f"  - {json.dumps(each, ensure_ascii=False)}" for each in value]
-    return [f"{key}:", *items] if items else [f"{key}: []"]  # `sources` vouches for the id.
+        return [f"{key}: {json.dumps(value, ensure_ascii=False)}"]
+    return [f"{key}:", *(f"  - {json.dumps(each, ensure_ascii=False)}" for each in value)]
