@@ -113,7 +113,7 @@ def _review(
     with open_workspace(project) as workspace:
         here = workspace.project.key
     # No group writes into another repository than the one at hand.
-    grouped = [i for i in held if Hold.FOR_TEAM not in i.reasons or i.project_key == here]
+    grouped = [i for i in held if not i.is_for_team or i.project_key == here]
     to_accept, to_reject = _ids(accepted, grouped), _ids(rejected, grouped)
     if text and len(to_accept) != 1:
         raise InputError("--text rewords one item. Give exactly one --accept.")
@@ -128,12 +128,8 @@ def _review(
         private=private,
     )
     reports = [store(name, project=project) for name in to_accept]
-    kept = [item.id for item in held if item.id in to_reject and _is_only_offered(item)]
+    kept = [item.id for item in held if item.id in to_reject and item.is_only_offered]
     return show({"accepted": reports, "rejected": to_reject, "kept_private": kept})
-
-
-def _is_only_offered(item: Held) -> bool:
-    return item.reasons == [Hold.FOR_TEAM]
 
 
 def _ids(names: Sequence[str], held: Sequence[Held]) -> list[str]:
@@ -142,7 +138,7 @@ def _ids(names: Sequence[str], held: Sequence[Held]) -> list[str]:
     for name in names:
         group = [item for item in held if name == "all" or name.upper() in item.reasons]
         if name.upper() == Hold.FOR_TEAM:  # Not what is held for another reason too.
-            group = [*filter(_is_only_offered, group)]
+            group = [item for item in group if item.is_only_offered]
         is_group = group or name in ("all", Hold.FOR_TEAM.lower(), Hold.FOR_TEAM)
         ids += [item.id for item in _without_rivals(group)] if is_group else [name]
     return list(dict.fromkeys(ids))
@@ -192,7 +188,7 @@ def _list_lines(held: Sequence[Held]) -> Iterator[str]:
         yield from (line for item in group for line in _item_lines(item))
     advice = "Decide with `afterword review --accept ID` or `--reject ID`."
     yield advice if held else "Nothing is held."
-    if any(Hold.FOR_TEAM in item.reasons for item in held):
+    if any(item.is_for_team for item in held):
         yield _FOR_TEAM + " With --private it stays yours."
 
 
@@ -215,8 +211,7 @@ def _by_keyboard(held: list[Held], project: Folder) -> None:
     while left := [item for item in held if item.id not in skipped]:
         item = left[0]
         print_lines(["", _heading(item, left), *_item_lines(item)])
-        is_for_team = Hold.FOR_TEAM in item.reasons
-        key = ask_key(f"{_FOR_TEAM} Keep it [p]rivate, or {_KEYS}" if is_for_team else _KEYS)
+        key = ask_key(f"{_FOR_TEAM} Keep it [p]rivate, or {_KEYS}" if item.is_for_team else _KEYS)
         if key in ("q", "\x1b"):
             break
         if key == "s":
@@ -225,7 +220,7 @@ def _by_keyboard(held: list[Held], project: Folder) -> None:
             done.append(reject(item.id, project=project))
         elif key == "u" and done:
             print_lines([f"Undid: {afterword.undo(done.pop(), project=project).summary}"])
-        elif key in ("a", "b", "e", "g") or (key == "p" and is_for_team):
+        elif key in ("a", "b", "e", "g") or (key == "p" and item.is_for_team):
             text = ask("New text:") if key == "e" else None
             for each in _without_rivals(_group_of(item, left)) if key == "g" else [item]:
                 create = "NEW-DIR" in each.reasons and ask_key("Create its folder? [y/N]") == "y"

@@ -75,7 +75,7 @@ def accept(visit: Visit) -> Response:
 def reject(visit: Visit) -> Response:
     held = _waiting(visit)
     batch = afterword.reject(held.id, project=visit.project_of(held.project_key))
-    verb = "Kept private" if held.reasons == [Hold.FOR_TEAM] else "Rejected"
+    verb = "Kept private" if held.is_only_offered else "Rejected"
     return _decided(visit, held, f"{verb} {_named(held, held.block.detail)}", batch)
 
 

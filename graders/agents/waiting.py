@@ -7,7 +7,7 @@ from afterword.config.errors import DeferredError
 from afterword.graders.agents import agent_for
 from afterword.graders.agents.contract import Agent, Quota
 from afterword.graders.ledger import Ledger
-from afterword.graders.waits import Wait, moment, note, noted, shown
+from afterword.graders.waits import Wait, moment, shown
 from afterword.pipeline.transcripts import reading
 from afterword.pipeline.transcripts.turns import Cursor, TranscriptError
 
@@ -22,9 +22,9 @@ def waits(model: str, ledger: Ledger) -> Iterator[Wait]:
         return
     now, share = ledger.now(), ledger.limits.quota_share
     # Asking a spent quota costs nothing, so a person's own command may try.
-    if ledger.background and (until := noted(ledger.db, f"{agent.name} spent", now) or 0) > now:
+    if ledger.background and (until := ledger.noted(f"{agent.name} spent") or 0) > now:
         yield Wait(kind="quota", reason=_spent(agent, until), until=moment(until))
-    reported = [Quota(*each) for each in noted(ledger.db, f"{agent.name} quota", now) or []]
+    reported = [Quota(*each) for each in ledger.noted(f"{agent.name} quota") or []]
     for quota in (*reported, *agent.logged_quotas()):
         if quota.used >= share and (until := _believable(quota.resets_at, now)):
             reason = (
@@ -44,14 +44,13 @@ def check(model: str, ledger: Ledger) -> None:
 
 def note_answer(agent: Agent, ledger: Ledger, quotas: list[Quota]) -> None:
     now = ledger.now()
-    note(ledger.db, f"{agent.name} spent", now, None)
+    ledger.note(f"{agent.name} spent", None)
     reported = [(quota.used, _reset(quota.resets_at, now)) for quota in quotas]
-    note(ledger.db, f"{agent.name} quota", now, reported)
+    ledger.note(f"{agent.name} quota", reported)
 
 
 def note_notice(agent: Agent, ledger: Ledger, resets_at: float | None) -> DeferredError:
-    now = ledger.now()
-    note(ledger.db, f"{agent.name} spent", now, until := _reset(resets_at, now))
+    ledger.note(f"{agent.name} spent", until := _reset(resets_at, ledger.now()))
     return DeferredError(_spent(agent, until))
 
 

@@ -12,7 +12,7 @@ from afterword.config.limits import LARGEST_MARKDOWN_TRANSCRIPT
 from afterword.config.settings import Transcripts
 from afterword.pipeline.archive import pages
 from afterword.pipeline.archive.pages import Head, Said
-from afterword.pipeline.storage.files import read_if_present, stamp
+from afterword.pipeline.storage.files import cause_of, read_if_present, stamp
 from afterword.pipeline.transcripts.queue import is_excluded
 
 log = logging.getLogger(__name__)
@@ -97,9 +97,8 @@ class Archive:
         except FileNotFoundError:
             pass  # Removed since the folder was listed.
         except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
             self.report(
                 path,
-                f"{path}: skipped ({cause}). Mend it, or delete it and run "
+                f"{path}: skipped ({cause_of(error)}). Mend it, or delete it and run "
                 "`afterword archive --again`.",
             )

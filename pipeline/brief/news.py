@@ -41,7 +41,7 @@ def _untold(workspace: Workspace, project: Project, told: set[str]) -> Iterator[
     notices = [*_of_trust(workspace, project)]
     if (store := workspace.store(project)).is_shared:
         notices += _of_rules(workspace, store, told)
-        notices += _of_review(workspace, project)
+        notices += _of_review(workspace, project, told)
     return (notice for notice in notices if notice[0] not in told)
 
 
@@ -70,7 +70,7 @@ def _of_rules(workspace: Workspace, store: MemoryStore, told: set[str]) -> Itera
             yield name, "" if is_own else text
 
 
-def _of_review(workspace: Workspace, project: Project) -> Iterator[_Notice]:
+def _of_review(workspace: Workspace, project: Project, told: set[str]) -> Iterator[_Notice]:
     for newer, older in workspace.overlaps(project).disputes:
         left_out = "Both are" if newer.is_shared else "Yours is"
         yield (
@@ -78,9 +78,10 @@ def _of_review(workspace: Workspace, project: Project) -> Iterator[_Notice]:
             f"{newer.id} contradicts the team's {older.id}. {left_out} out of the brief until "
             "you choose in `afterword review`.",
         )
-    if workspace.unshared(project):
+    this_week = f"offers-{local_now():%G-%V}"
+    if this_week not in told and workspace.unshared(project):  # Which reads every private memory.
         yield (
-            f"offers-{local_now():%G-%V}",  # Once a week.
+            this_week,
             "some of your memories here are not shared. `afterword review` offers them.",
         )
 

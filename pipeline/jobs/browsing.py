@@ -9,6 +9,7 @@ from pathlib import Path
 from afterword.pipeline.blocks.kinds import GLOBAL, Value
 from afterword.pipeline.search.manifest import summary
 from afterword.pipeline.search.records import Record, Shelf
+from afterword.pipeline.storage.files import skipped
 from afterword.pipeline.stores.memories import tombstones
 from afterword.pipeline.stores.memories.parsing import Memory, lone_id
 from afterword.pipeline.stores.memories.store import MemoryStore
@@ -154,9 +155,7 @@ def _records(shelf: Shelf, path: Path) -> Iterable[Record]:
             raise ValueError("its name is not valid text")
         return shelf.parse(path, shelf.read(path))
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        message = f"{path}: skipped ({cause}). Mend it, or move it out of the store."
-        log.warning("%s", well_formed(message))
+        log.warning("%s", well_formed(skipped(path, error)))
         return []
 
 

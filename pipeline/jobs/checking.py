@@ -9,7 +9,7 @@ from afterword.config.loading import load_project_file
 from afterword.config.settings import Layout
 from afterword.pipeline.blocks.kinds import Value
 from afterword.pipeline.markdown import damage, frontmatter
-from afterword.pipeline.storage.files import plain_files, read_if_present
+from afterword.pipeline.storage.files import cause_of, plain_files, read_if_present
 from afterword.pipeline.stores.memories import overlaps, shared
 from afterword.pipeline.stores.memories.overlaps import Statement
 from afterword.pipeline.stores.memories.store import MemoryStore
@@ -68,8 +68,8 @@ def _in_file(path: Path) -> Iterator[Problem]:
     try:
         lines = lines_of(content := read_if_present(path) or b"")
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        yield Problem(path=path, line=1, kind="damage", message=f"cannot be read ({cause}).")
+        message = f"cannot be read ({cause_of(error)})."
+        yield Problem(path=path, line=1, kind="damage", message=message)
         return
     text = "\n".join(lines)
     is_memory = path.suffix.lower() in (".md", ".markdown")

@@ -74,8 +74,7 @@ class _Round:
         def may_leave(text: str) -> bool:
             return not (ignored(text) or class_of(text, classes))
 
-        has_given = method == "whole" and workspace.backlog.of_session(session.id)
-        kept = withdrawing.kept_so_far(workspace, project, session.id) if has_given else []
+        kept = withdrawing.kept_so_far(workspace, project, session.id) if method == "whole" else []
         injected = (line for text in current.injected for line in text.split("\n"))
         turns = _screened(current.turns, classes, ignored)
         if session.is_of_commits and method != "whole":

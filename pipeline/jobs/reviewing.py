@@ -37,6 +37,15 @@ class Held(Value):
     stored_in: Path | None = None
     """Set if it is a memory already: one that could be shared, or that a shared one disputes."""
 
+    @property
+    def is_for_team(self) -> bool:
+        return Hold.FOR_TEAM in self.reasons
+
+    @property
+    def is_only_offered(self) -> bool:
+        """Nothing is in doubt but whether to share it."""
+        return self.reasons == [Hold.FOR_TEAM]
+
 
 def held_items(workspace: Workspace) -> list[Held]:
     by_project: dict[Project, list[Entry]] = defaultdict(list)

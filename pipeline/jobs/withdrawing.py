@@ -17,10 +17,12 @@ _MOST_KEPT = 20
 
 
 def kept_so_far(workspace: Workspace, project: Project, session: str) -> list[MemoryBlock]:
+    if not (given := workspace.backlog.of_session(session)):
+        return []  # A session's first round need not read the tombstones.
     stones = workspace.tombstones_of(project)
     return [
         entry.block
-        for entry in workspace.backlog.of_session(session)
+        for entry in given
         if isinstance(entry.block, MemoryBlock)
         and entry.block.evidence
         and entry.project.key == project.key

@@ -28,6 +28,7 @@ from afterword.pipeline.search.records import Shelf
 from afterword.pipeline.search.rows import Row, rows_of
 from afterword.pipeline.search.table import DamageError, Table, as_damage, one_of
 from afterword.pipeline.storage.database import INDEX_ERROR, Database, copy_in_memory
+from afterword.pipeline.storage.files import skipped
 from afterword.pipeline.text.decoding import well_formed
 from afterword.pipeline.text.digests import digest
 
@@ -277,6 +278,5 @@ def _read(shelf: Shelf, number: int, name: str) -> tuple[list[Row], str | None]:
             raise ValueError(f"it is not a plain file under {LARGEST_FILE // 1_000_000} MB")
         records = shelf.parse(path, path.read_bytes())
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        return [], well_formed(f"{path}: skipped ({cause}). Mend it, or move it out of the store.")
+        return [], well_formed(skipped(path, error))
     return [row for r in records for row in rows_of(r, number, name, status.st_mtime)], None

@@ -50,7 +50,7 @@ def similarities(texts: Sequence[str], embedder: Embedder | None) -> Vectors:
     alike = np.zeros((len(texts), len(texts)), np.float32)
     if len(readable) < len(texts):
         stems = [words.stems(text) for text in texts]
-        alike[:] = [[2 * len(a & b) / max(1, len(a) + len(b)) for a in stems] for b in stems]
+        alike[:] = [[words.likeness(a, b) for a in stems] for b in stems]
     if embedder and readable:
         vectors = embedder.embed([texts[at] for at in readable])
         alike[np.ix_(readable, readable)] = vectors @ vectors.T

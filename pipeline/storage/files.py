@@ -32,6 +32,15 @@ class Edit:
     """For a page that every batch adds to, such as an index or a log. It never blocks an undo."""
 
 
+def cause_of(error: OSError | ValueError) -> str:
+    """Why a file cannot be used, without its name."""
+    return str(error.strerror if isinstance(error, OSError) else error)
+
+
+def skipped(path: Path, error: OSError | ValueError) -> str:
+    return f"{path}: skipped ({cause_of(error)}). Mend it, or move it out of the store."
+
+
 def read_if_present(path: Path, largest: int = LARGEST_FILE) -> bytes | None:
     try:
         status = path.stat()

@@ -63,6 +63,11 @@ def coverage(part: set[str], whole: set[str]) -> float:
     return len(part & whole) / len(part) if part else 0.0
 
 
+def likeness(one: set[str], other: set[str]) -> float:
+    """Dice's coefficient, which stands in for the embedder where that cannot read a text."""
+    return 2 * len(one & other) / max(1, len(one) + len(other))
+
+
 def adds_little(title: str, text: str, most: int = 1) -> bool:
     """A title stands alone on the index page, so it may add only `most` words to its text."""
     return len(stems(title) - stems(text)) <= most

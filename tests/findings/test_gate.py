@@ -11,7 +11,7 @@ import yaml
 
 import afterword
 from tests.findings.saving import BANNER, FOCUS, LOGIN, SPACING, finding, save
-from tests.support import git, repository
+from tests.support import commit_all, git, repository
 
 WORKFLOW = Path(__file__).parents[2] / "examples/findings-gate.yml"
 GATE = "findings", "compare", "--fail-on", "high"
@@ -23,20 +23,15 @@ def outside_ci(monkeypatch):
     monkeypatch.delenv("CI_MERGE_REQUEST_TARGET_BRANCH_NAME", raising=False)
 
 
-def commit(project):
-    git(project, "add", "-A")
-    git(project, "commit", "-qm", "Audit")
-
-
 @pytest.fixture
 def branch(project):
     """It has committed a run with a new finding, and CI has then saved the same again."""
     repository(project)
     save("2026-01-01", LOGIN)
-    commit(project)
+    commit_all(project)
     git(project, "switch", "-qc", "work")
     save("2026-02-01", LOGIN, FOCUS)
-    commit(project)
+    commit_all(project)
     save("2026-02-02", LOGIN, FOCUS)
 
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import afterword
-from tests.support import git, repository
+from tests.support import commit_all, git, repository
 from tests.support.hooking import context, fire
 
 FILES = {
@@ -16,18 +16,13 @@ FILES = {
 }
 
 
-def commit(project):
-    git(project, "add", "-A")
-    git(project, "commit", "-m", "Change")
-
-
 @pytest.fixture
 def code(project):
     repository(project)
     for name, text in FILES.items():
         (project / name).parent.mkdir(exist_ok=True)
         (project / name).write_text(text)
-    commit(project)
+    commit_all(project)
     return project
 
 
@@ -65,7 +60,7 @@ def test_only_what_was_there_and_is_no_more_is_stale(code, store, home):
     (code / ".gitignore").write_text("build/\n")
     texts[shared] = False
     assert stale_in_recall() == texts
-    commit(code)
+    commit_all(code)
     assert stale_in_recall() == texts
     brief = afterword.brief().text
     assert {text: text not in brief for text in texts} == texts
@@ -98,7 +93,7 @@ def test_no_program_that_the_repositorys_settings_name_is_run(code, store, tmp_p
     note(store, "rule", "Always call `bend_cone` for pottery.")
     git(code, "rm", "kiln/cones.py")
     (code / ".gitattributes").write_text("* filter=own diff=own\n")
-    commit(code)
+    commit_all(code)
     git(code, "switch", "-c", "topic")
     for key in ("filter.own.clean", "diff.own.textconv", "diff.external", "core.fsmonitor"):
         git(code, "config", key, f"touch '{tmp_path}/ran'; cat")

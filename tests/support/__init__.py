@@ -87,6 +87,11 @@ def git(folder, *arguments):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
 
+def commit_all(folder, message="Change"):
+    git(folder, "add", "-A")
+    git(folder, "commit", "-qm", message)
+
+
 def repository(folder, remote=None):
     folder.mkdir(parents=True, exist_ok=True)
     git(folder, "init", "-q", "-b", "main")

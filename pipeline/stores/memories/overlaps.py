@@ -238,8 +238,7 @@ class _Comparing:
                 np.zeros(shared, np.float32) if vectors is None else vectors[:shared] @ vectors[at]
             )
             for other in np.flatnonzero(~(readable[:shared] & readable[at])):
-                one, two = stems[at], stems[other]
-                row[other] = 2 * len(one & two) / max(1, len(one) + len(two))
+                row[other] = words.likeness(stems[at], stems[other])
             yield row
 
     def _embedder(self) -> "Embedder | None":

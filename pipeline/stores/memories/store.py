@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 from afterword.config.limits import LARGEST_FILE
 from afterword.config.settings import Layout
 from afterword.pipeline.search.records import Record, Shelf
-from afterword.pipeline.storage.files import WriteError, is_inside, read_if_present, stays_inside
+from afterword.pipeline.storage.files import (
+    WriteError,
+    is_inside,
+    read_if_present,
+    skipped,
+    stays_inside,
+)
 from afterword.pipeline.storage.git import warn_once
 from afterword.pipeline.stores.memories import revising
 from afterword.pipeline.stores.memories.parsing import SUMMARIES, Memory, parse
@@ -127,8 +133,7 @@ class MemoryStore:
             try:
                 yield from self.read(path := self.root / name)
             except (OSError, ValueError) as error:
-                cause = error.strerror if isinstance(error, OSError) else error
-                warn_once(f"{path}: skipped ({cause}). Mend it, or move it out of the store.")
+                warn_once(skipped(path, error))
 
     def initialise(self) -> None:
         """Create the default folders, so that a first run is not held for want of them."""
